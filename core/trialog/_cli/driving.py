@@ -1,0 +1,69 @@
+"""Commands that start, continue and steer a study."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .._git.project import Project
+from .._loop.study import Study
+from .common import JsonOption, StudyArgument, StudyOption, open_study
+from .diagnostics import configure
+from .files import read_config, tidy
+from .options import given, with_flags
+from .progress import drive_and_report
+
+_FILE = "trialog.toml (the default), or a block of Goal:, Scope:, Verify: lines; - reads stdin."
+
+
+@with_flags()
+def run(
+    file: Annotated[Path | None, typer.Argument(help=_FILE, show_default=False)] = None,
+    json: JsonOption = False,
+    **flags: Any,
+) -> None:
+    """Start a study on this repository's HEAD."""
+    configure()
+    project = Project()
+    default = project.root / "trialog.toml"
+    config = read_config(file or (default if default.exists() else None), given(flags))
+    drive_and_report(Study.start(config, project), json)
+
+
+@with_flags(without=("name", "scope", "protect", "direction", "seed", "link"))
+def resume(
+    study: StudyArgument = None,
+    accept_inputs: Annotated[
+        bool, typer.Option("--accept-inputs", help="Go on although a linked input has changed.")
+    ] = False,
+    json: JsonOption = False,
+    **flags: Any,
+) -> None:
+    """Continue a study after a stop, a crash or its last iteration."""
+    configure()
+    opened, changes = open_study(study), tidy(given(flags), "the options")
+    if changes.get("harness") == opened.state.config.harness and flags["model"] is None:
+        del changes["model"]
+    if changes or accept_inputs:
+        opened.reconfigure(changes, accept_inputs)
+    drive_and_report(opened, json)
+
+
+def stop(study: StudyArgument = None) -> None:
+    """Stop a study and cancel its runs. `resume` continues it."""
+    opened = open_study(study)
+    id, name = opened.state.id, opened.state.name
+    if not opened.request_stop():
+        typer.echo(f"{name} is not running.", err=True)
+        return
+    while opened.project.log.driven(id):
+        time.sleep(0.05)
+    typer.echo(f"Stopped. Continue with: trialog resume {name}", err=True)
+
+
+def steer(text: str, study: StudyOption = None) -> None:
+    """Leave a note that the agent sees in every later brief."""
+    opened = open_study(study)
+    opened.steer(text)
+    typer.echo(f"Noted for the next turn of {opened.state.name}.", err=True)

@@ -1,0 +1,177 @@
+"""Reads `trialog.toml`, pasted `Goal:` blocks and `--set` values into a configuration."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from .._model.config import Config, overlay, validate
+from .._model.errors import UsageError, suggest
+
+LARGEST_FILE = 2**20
+_KEYS = Config.__struct_fields__
+_LISTS = {key for key in _KEYS if isinstance(getattr(Config(), key), tuple)}
+_PATHS = {"scope", "protect", "link", "cache", "artifacts"}
+_COMMANDS = {"verify", "guard", "holdout", "sealed", "setup", "agent_cmd"}
+_DURATIONS = {"timeout", "turn_timeout", "setup_timeout", "max_time", "max_wait", "backoff"}
+_LIMITS = {"iterations", "timeout", "max_cost", "max_tokens", "max_time", "target", "plateau"}
+_ALIASES = {"explore": "directions", "agent": "agents", "bound": "bounds", "device": "devices"}
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_AMOUNT = (
+    r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|)\s*"
+)
+_BETTER = r"(higher|lower)[ _-](?:is[ _-])?better"
+_LABEL = re.compile(r"\s*(?:[-*>]\s+)?\**([A-Za-z][\w -]{0,24}?)\**\s*:\**(?!//)\s*(.*)")
+
+
+def read_config(file: Path | None, overrides: Mapping[str, Any] | None = None) -> Config:
+    """A `trialog.toml` or a text block (`-` reads stdin), with `overrides` on top."""
+    table = {} if file is None else tidy(_read(file), str(file))
+    return validate(
+        overlay(table, tidy(overrides or {}, "the options")), Config, "the configuration"
+    )
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        with open(0 if str(file) == "-" else file, encoding="utf-8-sig") as stream:
+            text = stream.read(LARGEST_FILE + 1)
+        if len(text) > LARGEST_FILE:
+            raise UsageError(f"{file} is larger than the limit of 1 MB. Is it the right file?")
+        first = next((line for line in text.split("\n") if re.match(r"\s*[\w\[]", line)), "")
+        if file.suffix.lower() == ".toml" or re.match(r"\s*[\w-]+\s*=", first):
+            return tomllib.loads(text)
+    except OSError as error:
+        raise UsageError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(
+            f"{file} is not valid TOML: {error}. Text needs quotes, and a command with "
+            "backslashes needs 'single' ones."
+        ) from None
+    return _block(text, str(file))
+
+
+def _block(text: str, where: str) -> dict[str, Any]:
+    table: dict[str, str] = {}
+    key = ""
+    for number, line in enumerate(text.replace("\xa0", " ").split("\n"), 1):
+        line = re.sub(r"^\s*[/$]autoresearch\S*", "", line).rstrip()
+        if not line or line.lstrip().startswith(("```", "#")):
+            continue
+        match = _LABEL.fullmatch(line)
+        label = _key(match[1]) if match else ""
+        if match and label in _KEYS:
+            if label in table and label not in _LISTS:
+                raise UsageError(f"{where}, line {number}: {match[1]} is given twice. Keep one.")
+            key = label
+            table[key] = f"{table.get(key, '')}\n{match[2]}".strip()
+        elif match and not line[0].isspace() and (hint := suggest(label, _KEYS)).startswith("Did"):
+            raise UsageError(f"{where}, line {number}: unknown key {match[1]!r}. {hint}")
+        elif key == "goal" or key and (line[0] in " \t-*" or table[key][-1:] in "\\|&,"):
+            table[key] = f"{table[key]}\n{line.strip()}".strip()
+        elif key:  # before the first key it is a title; after a command it must not be run
+            raise UsageError(
+                f"{where}, line {number}: {line[:60]!r} is not a `Key: value` line. Remove it, "
+                "or indent it if it continues the line above."
+            )
+    if not table:
+        raise UsageError(
+            f"{where} has no `Verify:`, `Scope:` or other known line. Is it the right file?"
+        )
+    values = {key: re.sub(r"(?s)^`([^`]*)`$", r"\1", value) for key, value in table.items()}
+    if values.get("guard", "").lower() in ("none", "n/a", "-"):
+        del values["guard"]
+    return {key: value for key, value in values.items() if value}
+
+
+def _key(word: str) -> str:
+    key = re.sub(r"[\s-]+", "_", word.strip().lower())
+    return _ALIASES.get(key, key)
+
+
+def tidy(table: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """Turn keys and values as people type them into those of `Config`."""
+    clean: dict[str, Any] = {}
+    for word, value in table.items():
+        if (key := _key(word)) not in _KEYS:
+            raise UsageError(f"Unknown key {word!r} in {where}. {suggest(key, _KEYS)}")
+        if key in clean:
+            raise UsageError(f"{word!r} is given twice in {where}. Keep one.")
+        clean[key] = _value(key, value, where)
+    metric = clean.get("metric")
+    if isinstance(metric, str) and (said := re.search(rf"[\s,;(—–-]*{_BETTER}\)?", metric, re.I)):
+        rest = (metric[: said.start()] + metric[said.end() :]).strip()
+        clean["metric"] = rest + ")" * (rest.count("(") - rest.count(")"))
+        if clean.setdefault("direction", said[1].lower()) != said[1].lower():
+            raise UsageError(f"The metric and the direction in {where} disagree. Correct one.")
+    return clean
+
+
+def _value(key: str, value: Any, where: str) -> Any:
+    if key in _LISTS:
+        items = value if isinstance(value, list | tuple) else [value]
+        return [part for item in items for part in _split(key, str(item))]
+    if not isinstance(value, str) or key in _COMMANDS:
+        return value
+    word = value.strip().lower()
+    if key in _LIMITS and word in ("unlimited", "none", "infinite", "forever"):
+        return None
+    if key == "direction":
+        if re.fullmatch(r"(higher|high|up|max(imi[sz]e)?)([ _-](is[ _-])?better)?", word):
+            return "higher"
+        if re.fullmatch(r"(lower|low|down|min(imi[sz]e)?)([ _-](is[ _-])?better)?", word):
+            return "lower"
+        raise UsageError(f"The direction {value!r} in {where} is unclear. Write higher or lower.")
+    if key in _DURATIONS:
+        if len(word) > 40 or not re.fullmatch(rf"(?:(?>{_AMOUNT}))+", word):
+            raise UsageError(f"{key} = {value!r} in {where} is no duration. Write 90s, 30m or 8h.")
+        return sum(float(size) * _UNITS[unit[:1]] for size, unit in re.findall(_AMOUNT, word))
+    if isinstance(getattr(Config(), key), bool):
+        return {"yes": True, "on": True, "no": False, "off": False}.get(word, word)
+    return word.lstrip("$") if key == "max_cost" else value.strip()
+
+
+def _split(key: str, text: str) -> list[str]:
+    if key in ("directions", "bounds"):
+        return [line for line in text.split("\n") if line]
+    parts = re.split(r"[,;\n](?![^{]*\})", text)
+    parts = [re.sub(r"^[-*]\s+", "", part.strip()).strip("`\"'") for part in parts]
+    return [it for part in parts if part for it in (_braces(part) if key in _PATHS else [part])]
+
+
+def _braces(glob: str) -> list[str]:
+    """`*.{js,ts}` as two globs."""
+    globs = [glob]
+    for _ in range(3):
+        found = [(it, re.search(r"\{([^{}]*,[^{}]*)\}", it)) for it in globs[:100]]
+        globs = [
+            it[: match.start()] + choice.strip() + it[match.end() :] if match else it
+            for it, match in found
+            for choice in (match[1].split(",") if match else [""])
+        ]
+    return globs
+
+
+def assignments(items: Iterable[str]) -> dict[str, Any]:
+    """`--set KEY=VALUE` as a table. `race.level=0.9` is short for `settings.race.level=0.9`."""
+    table: dict[str, Any] = {}
+    for item in items:
+        name, equals, text = item.partition("=")
+        if not equals:
+            raise UsageError(f"--set {item} has no value. Write --set KEY=VALUE.")
+        path = name.strip().split(".")
+        if len(path) > 1 and path[0] not in _KEYS:
+            path.insert(0, "settings")
+        value: Any = text
+        if len(path) > 1 or text.startswith("[") and _key(path[0]) in _LISTS:
+            try:
+                value = tomllib.loads(f"value = {text}")["value"]
+            except tomllib.TOMLDecodeError:
+                value = text  # a bare word
+        for part in reversed(path):
+            value = {part: value}
+        table = overlay(table, value)
+    return table

@@ -1,0 +1,154 @@
+"""`init`, `doctor` and `plugins`."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import tomli_w
+import typer
+
+from .._git.project import Project
+from .._loop import start
+from .._model.agents import Readiness
+from .._model.config import Config
+from .._model.errors import TrialogError, UsageError
+from .._plugins.cast import assemble, load_plugins, resolve_profile
+from .._plugins.registry import KINDS, Plugins
+from .common import JsonOption, plain, print_json
+from .diagnostics import configure
+from .files import read_config
+from .options import given, with_flags
+
+_TEMPLATE = {
+    "goal": ('"Make the parser faster"', "What the agent is to achieve."),
+    "scope": ('["src/**"]', "Required: the files that the agent may change."),
+    "verify": ('"python bench.py"', "Required: a command that prints the metric."),
+    "direction": ('"lower"', "Required: higher or lower."),
+    "metric": ('"seconds"', "Which number to read, if verify prints several."),
+    "guard": ('"python -m pytest -q"', "Must pass for a keep."),
+    "link": ('["data"]', "Untracked inputs that runs need."),
+    "iterations": ("25", 'A number, or "unlimited".'),
+    "max_cost": ("10", "US dollars."),
+}
+
+
+@with_flags()
+def init(**flags: Any) -> None:
+    """Write a trialog.toml from the flags given, with the rest to fill in."""
+    root = Project().root
+    if (path := root / "trialog.toml").exists():
+        raise UsageError(f"{path} exists already. Edit it, or move it away first.")
+    defaults = msgspec.to_builtins(Config())
+    chosen = msgspec.to_builtins(read_config(None, given(flags)))
+    table = {key: _without_none(it) for key, it in chosen.items() if it != defaults[key]}
+    if found := [it for it in (".venv", "node_modules") if (root / it).is_dir()]:
+        table.setdefault("link", found)
+    hints = [
+        f"# {help}\n# {key} = {example}\n\n"
+        for key, (example, help) in _TEMPLATE.items()
+        if key not in table
+    ]
+    path.write_text("".join(hints) + tomli_w.dumps(table), encoding="utf-8")
+    missing = [key for key in ("scope", "verify", "direction") if key not in table]
+    then = f"Fill in {', '.join(missing)}, then" if missing else "Now"
+    typer.echo(f"Wrote {path}. {then} type: trialog run", err=True)
+
+
+def _without_none(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: it for key, it in value.items() if it is not None}
+    return "unlimited" if value is None else value
+
+
+def _surroundings() -> tuple[Project | None, Config | None]:
+    try:
+        project = Project()
+    except UsageError:
+        return None, None
+    file = project.root / "trialog.toml"
+    return project, read_config(file) if file.exists() else None
+
+
+def doctor(json: JsonOption = False) -> None:
+    """Check this machine, the agents, the backends and trialog.toml."""
+    configure()
+    checks = [dict(zip(("check", "status", "detail"), it, strict=True)) for it in _checks()]
+    if json:
+        print_json(checks)
+    else:
+        for check in checks:
+            print(plain("{status:<8}{check:<20}{detail}".format(**check)))
+    raise typer.Exit(1 if any(check["status"] == "problem" for check in checks) else 0)
+
+
+def _checks() -> Iterator[tuple[str, str, str]]:
+    project, config, found = None, None, Plugins()
+    try:
+        project = Project()
+        if not (head := project._git.resolve("HEAD^{commit}")):
+            raise UsageError("The repository has no commit yet. Commit your files.")
+        yield "repository", "ok", f"{project.root} ({project._git.text('version')})"
+        yield "log", "ok", f"{project.data_dir}, {len(project.log.studies())} studies"
+    except TrialogError as error:
+        yield "repository", "problem" if project else "-", str(error)
+    else:
+        try:
+            if config := _surroundings()[1]:
+                found = load_plugins(project, config)
+                settled, warnings = start.settle(project, config, head, loop=True)
+                start.preflight(settled, assemble(project, settled, found))
+                yield "trialog.toml", "ok", " ".join(warnings)
+        except TrialogError as error:
+            yield "trialog.toml", "problem", str(error)
+    config = config or Config()
+    for kind in ("harness", "backend"):
+        profiles = config.compute if kind == "backend" else {}
+        for name in sorted({*found.offers(kind), *profiles}):
+            yield f"{kind} {name}", *_probe(found, kind, name, config, project)
+    for problem in found.problems:
+        yield "plugin", "problem", problem
+
+
+def _probe(
+    found: Plugins, kind: str, name: str, config: Config, project: Project | None
+) -> tuple[str, str]:
+    note = ""
+    try:
+        if kind == "backend":
+            config = resolve_profile(msgspec.structs.replace(config, backend=name))
+            name = config.backend
+        plugin = found.build(kind, name, config, project)
+        readiness = plugin.detect()
+        if kind == "harness" and plugin.abilities.agent and readiness.ready:
+            hooked = plugin.abilities.hooks and "safety" in config.preparers
+            note = " (safety hooks: " + (
+                "in force)" if hooked else "none; diff checks still apply)"
+            )
+    except Exception as error:  # a plugin's failure is this command's subject
+        readiness = Readiness(False, str(error))
+    return "ok" if readiness.ready else "-", f"{readiness.detail}{note}".strip()
+
+
+def plugins(json: JsonOption = False) -> None:
+    """List what the installed plugins offer."""
+    project, config = _surroundings()
+    found = load_plugins(project, config) if project and config else Plugins()
+    rows = [
+        {"kind": kind, "name": name, "package": offer.package, "summary": _summary(offer.factory)}
+        for kind in KINDS
+        for name, offers in sorted(found.offers(kind).items())
+        for offer in offers
+    ]
+    if json:
+        print_json(rows)
+    else:
+        for it in rows:
+            print(plain("{kind:<11}{name:<12}{package:<20}{summary}".format(**it)))
+    for problem in found.problems:
+        typer.echo(plain(f"warning: {problem}"), err=True)
+
+
+def _summary(factory: Any) -> str:
+    text = factory.info.help if isinstance(factory, typer.Typer) else inspect.getdoc(factory)
+    return text.partition("\n")[0] if isinstance(text, str) else ""

@@ -1,0 +1,19 @@
+"""`trialog status`, alone in its module so that it starts quickly."""
+
+from .common import JsonOption, StudyArgument, locate, plain, print_json
+from .words import overview
+
+
+def status(study: StudyArgument = None, json: JsonOption = False) -> None:
+    """Show how a study stands."""
+    _, log, id = locate(study)
+    summary = log.status(id)
+    if json:
+        print_json(summary)
+        return
+    lines = [*overview(summary), *(f"Warning    {text}" for text in summary["warnings"])]
+    if summary["state"] == "interrupted" and summary["mode"] == "loop":
+        lines.append(f"Next       trialog resume {summary['study']}")
+    if others := list(dict.fromkeys(it["study"] for it in log.studies()[::-1] if it["id"] != id)):
+        lines.append(f"Others     {', '.join(others[:10])}{', ...' * (len(others) > 10)}")
+    print(plain("\n".join(lines)))

@@ -1,0 +1,86 @@
+"""A study and its experiments in words."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from .._model.state import Experiment, State
+from .._model.summary import number, summarize
+
+_NEXT = {
+    "iterations": "--iterations {iterations}",
+    "max-cost": "--max-cost USD",
+    "max-tokens": "--max-tokens N",
+    "max-time": "--max-time DURATION",
+    "plateau": "--plateau N",
+    "target": "--target VALUE",
+}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.2g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def flagged(flags: Any) -> str:
+    return f" [{', '.join(flags)}]" if flags else ""
+
+
+def row(it: Experiment) -> str:
+    status = "draft" if it.draft else it.status
+    description = it.description.partition("\n")[0]
+    return f"{'#' + str(it.number):>5}  {status:<9} {number(it.value):>11}  {description}{flagged(it.flags)}"
+
+
+def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
+    """The `status --json` object, for people."""
+    baseline, best = summary["baseline"], summary["best"]
+    yield f"Study      {summary['study']} ({summary['state']})"
+    if summary["direction"]:
+        yield f"Metric     {summary['metric'] or 'as verify prints it'}, {summary['direction']} is better"
+        yield f"Baseline   {number(baseline)}"
+    if summary["best_experiment"]:
+        change = (
+            f"{(best - baseline) / abs(baseline):+.1%}, " if baseline and best is not None else ""
+        )
+        where = f"experiment {summary['best_experiment']}, {(summary['best_commit'] or '')[:7]}"
+        yield f"Best       {number(best)} ({change}{where}){flagged(summary['best_flags'])}"
+    elif baseline is not None:
+        yield "Best       the baseline: nothing was kept"
+    if summary["confirmed"]:
+        yield f"Confirmed  {summary['confirmed']['text']}"
+    yield (
+        f"Tried      {summary['experiments']} experiments, {summary['kept']} kept, "
+        f"{summary['runs']} runs, {duration(summary['elapsed'])}"
+    )
+    cost, unpriced = summary["cost_usd"], summary["unpriced_turns"]
+    more = f", and {unpriced} turns with no price" if unpriced else ""
+    tokens = f" ({summary['tokens']:,} tokens)" if summary["tokens"] else ""
+    yield f"Cost       {'unknown' if cost is None else f'${cost:.2f}{more}'}{tokens}"
+    if summary["stop_reason"]:
+        yield f"Stopped    {summary['stop_text'] if why else summary['stop_reason']}"
+
+
+def closing(state: State, failed: bool) -> Iterator[str]:
+    yield from overview(summarize(state), why=not failed)
+    line = state.lineage()
+    gains = [
+        ((new.value - old.value), new)
+        for old, new in pairwise(line)
+        if new.value is not None and old.value is not None and "simplification" not in new.flags
+    ]
+    gains.sort(key=lambda gain: -gain[0] * state.config.sign)
+    for index, (gain, it) in enumerate(gains[:3]):
+        label = "" if index else "Top gains"
+        yield f"{label:<10} {gain:+.4g}  #{it.number} {it.description[:100]}{flagged(it.flags)}"
+    more = _NEXT.get(state.stopped.reason if state.stopped else "", "")
+    steps = [f"trialog apply {state.name}  (the keeps are on trialog/{state.name})"] * (
+        len(line) > 1
+    )
+    steps += [f"trialog log {state.name}"] * (len(line) <= 1)
+    steps += [
+        f"trialog resume {state.name} {more.format(iterations=state.iterations + 25)}".strip()
+    ]
+    for index, step in enumerate(steps):
+        yield f"{'' if index else 'Next':<10} {step}"

@@ -1,0 +1,192 @@
+"""Git plumbing. Nothing here runs a hook, signs, or touches the user's index or HEAD."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+import git
+
+from .._model.errors import InfrastructureError
+from ..events import Change
+
+SYMLINK, SUBMODULE = "120000", "160000"
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.untrackedCache=false",
+    "core.splitIndex=false",
+    "core.sparseCheckout=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.safecrlf=false",
+    "core.quotePath=false",
+    "core.fsync=loose-object,reference",
+    "submodule.recurse=false",
+)
+_COMMAND = ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
+_COMMENT = re.compile(r"#(?!\s*(include|define|if|else|endif|pragma|\[))|//|/\*|\*( |/|$)|-- |<!--")
+
+
+class GitError(InfrastructureError):
+    """A git command failed."""
+
+
+class Git:
+    """Runs git in the user's repository. Holds no state, so threads may share it."""
+
+    def __init__(self, root: Path, git_dir: Path) -> None:
+        self.root, self.git_dir = root, git_dir
+        self.entries = lru_cache(maxsize=4)(self._entries)
+
+    def raw(
+        self,
+        *arguments: str,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | None = None,
+        cwd: Path | None = None,
+        hold: tuple[int, ...] = (),
+    ) -> bytes:
+        """Stdout of one command. Git keeps the `hold` descriptors open should the driver die."""
+        with _input(stdin) as stream:
+            status, output, errors = git.Git(cwd or self.root).execute(  # type: ignore[call-overload]
+                [*_COMMAND, *arguments],
+                istream=stream,
+                env={"GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+                start_new_session=True,  # Ctrl-C is for the driver, which then stops cleanly
+                pass_fds=hold,
+            )
+        if status:
+            raise GitError(f"git failed in {cwd or self.root}: {errors.strip()[-1000:] or status}")
+        return bytes(output)
+
+    def text(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.raw(*arguments, env=env)).rstrip("\n")
+
+    def maybe(self, *arguments: str) -> str | None:
+        """For questions that git answers with its exit code."""
+        try:
+            return self.text(*arguments)
+        except GitError:
+            return None
+
+    def resolve(self, name: str) -> str | None:
+        return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+
+    def _entries(self, commit: str) -> dict[str, tuple[str, str]]:
+        """path: (mode, object), for a commit given by its hash."""
+        rows = os.fsdecode(self.raw("ls-tree", "-r", "-z", "--full-tree", commit)).split("\0")[:-1]
+        split = (row.partition("\t") for row in rows)
+        return {path: (facts[:6], facts.rpartition(" ")[2]) for facts, _, path in split}
+
+    def changes(self, old: str, new: str) -> tuple[Change, ...]:
+        listing = self.raw("diff-tree", "-r", "-z", "--raw", "--numstat", "--no-renames", old, new)
+        fields = listing.decode(errors="replace").split("\0")[:-1]
+        count = len(fields) // 3  # two raw fields and one numstat field for each path
+        changes = []
+        for index in range(count):
+            _, mode, _, _, action = fields[2 * index].split()
+            lines = [int(n) if n != "-" else 0 for n in fields[2 * count + index].split("\t")[:2]]
+            changes.append(Change(fields[2 * index + 1], action, mode, *lines))
+        return tuple(changes)
+
+    def removes_code(self, old: str, new: str) -> bool:
+        """Fewer lines and fewer characters, not counting comments and blank lines."""
+        lines = characters = 0
+        marks = "--output-indicator-new=>", "--output-indicator-old=<"
+        patch = self.raw("diff-tree", "-p", "-U0", *marks, old, new).decode(errors="replace")
+        for line in patch.split("\n"):
+            code = line[1:].strip()
+            if line.startswith((">", "<")) and code and not _COMMENT.match(code):
+                sign = 1 if line[0] == ">" else -1
+                lines, characters = lines + sign, characters + sign * len(code)
+        return lines < 0 and characters < 0
+
+    def commit(self, tree: str, parents: Iterable[str], message: str, sign: bool = False) -> str:
+        flags = [part for parent in parents for part in ("-p", parent)]
+        text = message.replace("\0", "").encode(errors="replace").decode()
+        signing = "-S" if sign else "--no-gpg-sign"
+        return self.text("commit-tree", signing, *flags, "-m", text, tree, env=self._identity)
+
+    def pin(self, study: str, commit: str) -> None:
+        """Keep a commit from garbage collection for good."""
+        self.raw("update-ref", f"refs/trialog/{study}/{commit}", commit)
+
+    def pinned(self, study: str) -> set[str]:
+        listing = self.text("for-each-ref", "--format=%(objectname)", f"refs/trialog/{study}/")
+        return set(listing.split())
+
+    def transplant(self, onto: str, old: str, new: str) -> str | None:
+        """The tree of `onto` with the change from `old` to `new`, or None on a conflict."""
+        patch = self.raw("diff-tree", "-p", "--binary", "--full-index", old, new)
+        with self._index(onto) as env:
+            try:
+                if patch:
+                    apply = "apply", "--cached", "--3way", "--whitespace=nowarn"
+                    self.raw(*apply, env=env, stdin=patch)
+            except GitError as error:
+                if "No space left" in str(error):
+                    raise
+                return None
+            return self.text("write-tree", env=env)
+
+    def overwrite(self, commit: str, paths: Iterable[str], content: bytes) -> str:
+        """The tree of `commit` with `content` in each of the paths."""
+        blob = self.raw("hash-object", "-w", "--stdin", stdin=content).decode().strip()
+        entries = self.entries(commit)
+        rows = "".join(f"{entries[path][0]} {blob}\t{path}\0" for path in paths)
+        with self._index(commit) as env:
+            self.raw("update-index", "-z", "--index-info", env=env, stdin=os.fsencode(rows))
+            return self.text("write-tree", env=env)
+
+    def set_branch(self, name: str, commit: str, ours: set[str]) -> str | None:
+        """Point a branch at `commit`, or return the reason why it was left alone."""
+        ref = f"refs/heads/{name}"
+        current = self.resolve(ref)
+        if current == commit:
+            return None
+        if f"branch {ref}" in self.text("worktree", "list", "--porcelain").split("\n"):
+            return "it is checked out"
+        if current and current not in ours:
+            return "it holds commits that Trialog did not make"
+        try:
+            self.raw("update-ref", ref, commit, current or "", env=self._identity)
+        except GitError as error:
+            return str(error).splitlines()[0]
+        return None
+
+    @cached_property
+    def _identity(self) -> dict[str, str]:
+        """Nothing if the user has an identity; otherwise Trialog's own."""
+        return {
+            f"GIT_{role}_{field}": value
+            for role in ("AUTHOR", "COMMITTER")
+            if not self.maybe("var", f"GIT_{role}_IDENT")
+            for field, value in (("NAME", "Trialog"), ("EMAIL", "trialog@localhost"))
+        }
+
+    @contextmanager
+    def _index(self, commit: str) -> Iterator[dict[str, str]]:
+        with TemporaryDirectory(prefix="trialog-") as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            self.raw("read-tree", commit, env=env)
+            yield env
+
+
+@contextmanager
+def _input(data: bytes | None) -> Iterator[object]:
+    if data is None:
+        yield None
+        return
+    with TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file

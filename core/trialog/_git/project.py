@@ -1,0 +1,90 @@
+"""Where a repository is, and where Trialog keeps its files for it."""
+
+import os
+import subprocess
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._model.errors import UsageError
+
+if TYPE_CHECKING:
+    from .._record.log import Log
+    from .commands import Git
+
+POINTER = "trialog-project"  # in a private worktree's .git: the path of the user's checkout
+
+
+class Project:
+    """The git repository that holds `path`. Everything here only reads it."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
+        self.root, self.git_dir = _locate(Path(path))
+        pointer = self.git_dir / POINTER
+        #: True inside a worktree of Trialog's, where held-out results must stay hidden.
+        self.in_session = pointer.exists() or "TRIALOG_SESSION" in os.environ
+        if pointer.exists():
+            self.root, self.git_dir = _locate(Path(os.fsdecode(pointer.read_bytes())))
+
+    @cached_property
+    def data_dir(self) -> Path:
+        """The log's folder. `git config trialog.logDir PATH` moves it."""
+        moved = _ask_git(self.root, "config", "--type=path", "trialog.logDir").stdout.strip()
+        return self.root / os.fsdecode(moved) if moved else self.git_dir / "trialog"
+
+    @cached_property
+    def cache_dir(self) -> Path:
+        """Worktrees and job folders. `TRIALOG_CACHE_DIR` moves them."""
+        from platformdirs import user_cache_path
+
+        home = Path(os.environ.get("TRIALOG_CACHE_DIR") or user_cache_path("trialog")).resolve()
+        return home / sha256(bytes(self.git_dir)).hexdigest()[:16]
+
+    @cached_property
+    def log(self) -> "Log":
+        from .._record.log import Log
+
+        return Log(self.data_dir)
+
+    def files(self, commit: str) -> list[str]:
+        """The paths in a commit."""
+        return list(self._git.entries(commit))
+
+    def read(self, commit: str, path: str) -> bytes:
+        """A file as it is in a commit."""
+        return self._git.raw("cat-file", "blob", f"{commit}:{path}")
+
+    def diff(self, old: str, new: str) -> str:
+        """The patch from one commit to another."""
+        return self._git.raw("diff-tree", "-p", "-M", old, new).decode(errors="replace")
+
+    @cached_property
+    def _git(self) -> "Git":
+        from .commands import Git
+
+        return Git(self.root, self.git_dir)
+
+
+def _locate(path: Path) -> tuple[Path, Path]:
+    found = _ask_git(
+        path, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
+    )
+    lines = os.fsdecode(found.stdout).splitlines()
+    if found.returncode:
+        said = found.stderr.decode(errors="replace").strip()
+        raise UsageError(
+            f"{path.resolve()} is not inside a git checkout ({said}). Go to your project, or "
+            "make one with `git init` and a first commit. `trialog demo` needs neither."
+        )
+    if len(lines) != 2:
+        raise UsageError("Trialog needs git 2.32 or newer. Upgrade git.")
+    return Path(lines[0]).resolve(), Path(lines[1]).resolve()
+
+
+def _ask_git(path: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    # Not through GitPython: importing it would double the time that `trialog status` takes.
+    try:
+        return subprocess.run(["git", "-C", path, *arguments], capture_output=True, check=False)
+    except FileNotFoundError:
+        raise UsageError("git is not installed. Install git 2.32 or newer.") from None

@@ -1,0 +1,1 @@
+"""Processes: detached jobs for runs, tethered ones for agents."""

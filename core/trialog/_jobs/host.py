@@ -1,0 +1,159 @@
+"""Detached jobs on this machine: the base of the local and sandbox backends."""
+
+import fcntl
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from .._git.project import Project
+from .._git.worktree import Worktree, remove
+from .._model.agents import Readiness
+from .._model.compute import Job, JobStatus
+from . import checkout
+from .folder import job_spec
+from .launch import wrapper_command
+
+
+@dataclass
+class _Started:
+    job: Job
+    process: "subprocess.Popen[bytes]"
+    worktree: Worktree
+
+
+class HostBackend:
+    """Runs each job in a reused private checkout. Override `prefix` to confine it."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._started: dict[str, _Started] = {}
+
+    def prefix(self, job: Job, checkout: Path, folder: Path) -> list[str]:
+        """What to put before the job's bash command lines. They write to folder/files/.out."""
+        return []
+
+    def detect(self) -> Readiness:
+        found = shutil.which("bash")
+        return Readiness(bool(found), "" if found else "bash is not installed. Install it.")
+
+    def ensure(self, job: Job) -> None:
+        folder = self._folder(job.key)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "lock").open("w") as lock:
+            # The wrapper inherits the lock, so there is no moment at which a job looks lost.
+            while not _try_lock(lock.fileno(), fcntl.LOCK_EX):
+                if (folder / "started").exists():
+                    return
+                time.sleep(0.01)
+            if not (folder / "started").exists():
+                self._start(job, folder, lock.fileno())
+
+    def poll(self, key: str, offset: int, wait: float) -> JobStatus:
+        folder = self._folder(key)
+        alive = self._wait(key, wait)
+        output = b""
+        with suppress(FileNotFoundError), (folder / "output").open("rb") as file:
+            file.seek(offset)
+            output = file.read()
+        if alive:
+            return JobStatus("running" if (folder / "running").exists() else "queued", output)
+        self._settle(key)
+        if (folder / "result.json").exists():
+            return JobStatus("done", output, folder)
+        errors = folder / "errors"
+        said = errors.read_text(errors="replace").strip()[-300:] if errors.exists() else ""
+        return JobStatus("lost", output, detail=said or "its process ended without a result")
+
+    def cancel(self, key: str) -> None:
+        folder = self._folder(key)
+        if self._wait(key, 0):
+            (folder / "cancel").touch()
+            with suppress(OSError, ValueError):
+                os.kill(int((folder / "started").read_text()), signal.SIGTERM)
+            self._wait(key, 40)
+        if (folder / "started").exists() and not (folder / "result.json").exists():
+            _end_orphans(key)
+        self._settle(key)
+        remove(folder)
+
+    def _folder(self, key: str) -> Path:
+        return self.project.cache_dir / "jobs" / key
+
+    def _start(self, job: Job, folder: Path, lock: int) -> None:
+        worktree = Worktree.lease(self.project, "runs")
+        try:
+            spec = job_spec(job, str(worktree.path))
+            spec["setup"] = checkout.prepare(self.project, worktree, job, folder)
+            spec["prefix"] = self.prefix(job, worktree.path, folder)
+            if job.device:  # other studies on this machine wait for the device too
+                name = sha256(job.device.encode()).hexdigest()[:16]
+                spec["locks"] = [str(self.project.cache_dir.parent / f"device-{name}")]
+            (folder / "spec.json").write_bytes(msgspec.json.encode(spec))
+            with (folder / "errors").open("wb") as errors:
+                process = subprocess.Popen(
+                    wrapper_command("job", str(folder), "--locked"),
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,  # never written: its end says that the job is over
+                    stderr=errors,
+                    pass_fds=(lock, worktree.lock or lock),
+                    start_new_session=True,
+                )
+        except BaseException:
+            worktree.release()
+            raise
+        self._started[job.key] = _Started(job, process, worktree)
+
+    def _wait(self, key: str, seconds: float) -> bool:
+        """Whether the wrapper is still alive after waiting for it."""
+        if (started := self._started.get(key)) and started.process.stdout:
+            waiting = select.poll()
+            waiting.register(started.process.stdout, select.POLLIN)
+            return not waiting.poll(seconds * 1000)
+        deadline = time.monotonic() + seconds
+        with suppress(FileNotFoundError), (self._folder(key) / "lock").open() as lock:
+            while not _try_lock(lock.fileno(), fcntl.LOCK_SH):
+                if time.monotonic() >= deadline:
+                    return True
+                time.sleep(0.02)
+        return False
+
+    def _settle(self, key: str) -> None:
+        if started := self._started.pop(key, None):
+            started.process.communicate()
+            result = self._folder(key) / "result.json"
+            exited = result.exists() and msgspec.json.decode(result.read_bytes())["outcome"]
+            try:
+                if not exited:
+                    _end_orphans(key)
+                checkout.finish(
+                    started.worktree.home, started.job, result.parent, exited == "exited"
+                )
+            finally:
+                started.worktree.release()
+
+
+def _try_lock(file: int, mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _end_orphans(key: str) -> None:
+    """End what a killed wrapper left running, known by the job's key in its environment."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get("TRIALOG_RUN") == key:
+                process.kill()

@@ -1,0 +1,1 @@
+"""The loop: a pure planner, and the driver that acts on its steps."""

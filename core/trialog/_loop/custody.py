@@ -1,0 +1,96 @@
+"""What a process holds while it drives a study: the lock, the signals and the observers."""
+
+import fcntl
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from queue import SimpleQueue
+from threading import Event as Flag
+from threading import Thread, current_thread, main_thread
+
+import structlog
+
+from .._model.config import Config
+from .._model.errors import TrialogError
+from .._record.stream import Stream
+from ..events import Record
+
+_OBSERVERS_GRACE = 20.0
+
+
+@contextmanager
+def locked(stream: Stream, wait: bool = False) -> Iterator[None]:
+    """The driver's lock, which dies with its process."""
+    path = stream.log._lock_file(stream.id)
+    path.parent.mkdir(exist_ok=True)
+    deadline = time.monotonic() + 0.5  # `status` takes the lock for a moment, to test it
+    with path.open("a") as file:
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    raise TrialogError(
+                        f"Another process is driving the study {stream.state.name}. Watch it with "
+                        "`trialog status`, or end it with `trialog stop`."
+                    ) from None
+                time.sleep(0.02)
+        yield
+
+
+@contextmanager
+def halted_by_signals() -> Iterator[Flag]:
+    """A flag that Ctrl-C, SIGTERM or a closed terminal sets. A second Ctrl-C kills at once."""
+    halt = Flag()
+    if current_thread() is not main_thread():
+        yield halt
+        return
+
+    def handle(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        Thread(target=halt.set).start()  # not here, where the main thread may hold its lock
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, handle) for number in numbers}
+    try:
+        yield halt
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def listening(stream: Stream, listener: Callable[[Record], None] | None) -> Iterator[None]:
+    stream.listeners += [listener] if listener else []
+    try:
+        yield
+    finally:
+        if listener:
+            stream.listeners.remove(listener)
+
+
+@contextmanager
+def observed(stream: Stream, observers: list[Callable[..., object]]) -> Iterator[None]:
+    """Tell observers of each event on their own thread, where they cannot hold up the study."""
+    queue: SimpleQueue[tuple[Record, Config] | None] = SimpleQueue()
+
+    def tell() -> None:
+        while item := queue.get():
+            for observer in observers:
+                try:
+                    observer(record=item[0], config=item[1])
+                except Exception as error:
+                    structlog.get_logger().warning(f"An observer failed: {error!r}")
+
+    thread = Thread(target=tell, name="observers", daemon=True)
+    thread.start()
+    try:
+        with listening(stream, lambda record: queue.put((record, stream.state.config))):
+            yield
+    finally:
+        queue.put(None)
+        thread.join(_OBSERVERS_GRACE)

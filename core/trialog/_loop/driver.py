@@ -1,0 +1,237 @@
+"""Acts on the planner's steps. Only this thread appends; workers hand their events to it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from threading import Event as Flag
+from threading import Thread
+
+import structlog
+
+from .._git.project import Project
+from .._model.errors import InfrastructureError, TrialogError
+from .._model.rules import Probe
+from .._model.state import State
+from .._plugins.cast import Cast
+from .._record.stream import Stream
+from ..events import Event, SessionFinished, SessionStarted, StudyStopped, StudyWarned
+from . import brief, canary, inputs, jobs, proposals
+from .advice import explain_baseline
+from .bench import Bench, Interrupted
+from .contest import advance
+from .planner import next_step, turns
+from .runs import JobWatch, clean_up, record_run
+from .steps import MakeCanary, Merge, StartTurn, Stop, Store
+from .turns import LoopTurn
+
+_TICK = 0.2  # how soon a note, a stop request or the end of a pause is seen
+
+
+@dataclass
+class _Task:
+    cancel: Flag
+    watch: JobWatch | None = None
+    heard: str = ""
+
+
+class Driver:
+    """Drives one study until it stops. The caller holds the study's lock."""
+
+    def __init__(
+        self, project: Project, stream: Stream, cast: Cast, halt: Flag, propose: bool
+    ) -> None:
+        self._project, self._stream, self._cast = project, stream, cast
+        self._halt, self._propose = halt, propose
+        self._tasks: dict[str, _Task] = {}
+        self._done: SimpleQueue[tuple[str, list[Event] | BaseException]] = SimpleQueue()
+        self._branched: int | None = None
+        self._log = structlog.get_logger().bind(study=stream.id)
+
+    def run(self) -> None:
+        state = self._stream.state
+        # These turns died with the last driver. Its jobs did not, and `_launch` finds them again.
+        self._stream.append(*(SessionFinished(it.key, "interrupted") for it in turns(state)))
+        for key in list(state.runs)[-2 * state.config.slots :]:
+            if key not in state.open_runs:
+                clean_up(self._cast.backend, key)
+        try:
+            while not self._stream.state.stopped:
+                self._conclude(self._loop())
+        except BaseException as error:
+            self._abandon(error)
+            raise
+
+    def _loop(self) -> Stop:
+        while not self._halt.is_set():
+            step = self._step()
+            self._follow_champion()
+            if isinstance(step, Stop):
+                return step
+            self._launch()
+            if step is None and (stop := self._collect(_TICK) or self._supervise()):
+                return stop
+        return Stop("stopped", False, "Stopped on request.")
+
+    def _step(self) -> object:
+        """Plan and record the intent in one transaction, since other processes append too."""
+        rules, git = self._cast.rules, self._project._git
+        with self._stream.transaction() as state:
+            match step := next_step(state, rules, time.time(), self._propose):
+                case Store(events):
+                    self._stream.append(*events)
+                case Merge():
+                    self._stream.append(*proposals.merge(git, state, rules, step))
+                case MakeCanary():
+                    probe = Probe("canary", seed=state.experiments[0].measurements[0].seed)
+                    commit = canary.commit(git, state)
+                    self._stream.append(jobs.request(state, rules, probe, commit=commit))
+                case StartTurn(experiment, origin, harness, model):
+                    text = self._project.log.blobs.put(brief.build(self._project, state, step))
+                    key = f"s{len(state.sessions) + 1}"
+                    self._stream.append(
+                        SessionStarted(key, harness, text, model, experiment, origin)
+                    )
+        return step
+
+    def _launch(self) -> None:
+        """Act on every recorded intent that no thread is seeing to."""
+        state, cast = self._stream.state, self._cast
+        for run in state.open_runs.values():
+            if run.key not in self._tasks:
+                job = jobs.job_for(state, run, self._project._git, cast.resources)
+                watch = JobWatch(self._project, state, cast.backend, job)
+                self._spawn(run.key, watch.work, watch)
+        for session in turns(state):
+            if session.key not in self._tasks:
+                turn = LoopTurn(self._project, state, session, cast.harnesses[session.harness])
+                for preparer in cast.preparers:
+                    turn.turn = preparer.prepare(turn.turn, state)
+                self._spawn(session.key, turn.work)
+
+    def _spawn(
+        self, key: str, work: Callable[[Flag], list[Event]], watch: JobWatch | None = None
+    ) -> None:
+        task = self._tasks[key] = _Task(Flag(), watch)
+
+        def report() -> None:
+            try:
+                self._done.put((key, work(task.cancel)))
+            except BaseException as error:
+                self._done.put((key, error))
+
+        self._log.debug("started", task=key)
+        Thread(target=report, name=key, daemon=True).start()
+
+    def _collect(self, wait: float | None) -> Stop | None:
+        """Record the next outcome, if one comes in time."""
+        try:
+            key, outcome = self._done.get(timeout=wait)
+        except Empty:
+            return None
+        task = self._tasks.pop(key)
+        if isinstance(outcome, InfrastructureError):  # the run stays open, for `resume`
+            return Stop("backend-failed", False, str(outcome))
+        if isinstance(outcome, BaseException):
+            raise outcome
+        if task.watch is None:
+            self._stream.append(*outcome)
+        elif outcome:
+            record_run(self._stream, self._cast.rules, outcome)
+            Thread(target=clean_up, args=(self._cast.backend, key), name="clean-up").start()
+        if any(getattr(event, "verifier", "") == "core" for event in outcome):
+            return self._check_inputs()
+        return None
+
+    def _check_inputs(self) -> Stop | None:
+        if changed := inputs.changed(self._project.root, self._stream.state.inputs):
+            return Stop("inputs-changed", False, inputs.complaint(changed))
+        return None
+
+    def _supervise(self) -> None:
+        """End the runs that nobody needs any more, and say why one is waiting."""
+        state = self._stream.state
+        for key, task in self._tasks.items():
+            run, watch = state.open_runs.get(key), task.watch
+            if run is None or watch is None:
+                continue
+            if watch.waiting and watch.waiting != task.heard:
+                task.heard = watch.waiting
+                self._log.warning(f"Run {key} is waiting: {watch.waiting}")
+            if run.experiment is not None and run.experiment not in state.open_experiments:
+                task.cancel.set()
+            elif run.purpose == "verify" and run.experiment and run.subject == run.experiment:
+                self._prune(state, key, watch)
+
+    def _prune(self, state: State, key: str, watch: JobWatch) -> None:
+        if watch.began and not watch.pruned and self._cast.early_stops:
+            elapsed, text = time.monotonic() - watch.began, watch.output.decode(errors="replace")
+            rules = self._cast.early_stops
+            reasons = (rule.hopeless(state, state.runs[key], elapsed, text) for rule in rules)
+            watch.pruned = next(filter(None, reasons), "")
+
+    def _follow_champion(self, again: bool = False) -> None:
+        state = self._stream.state
+        if state.champion is not None and (again or state.champion != self._branched):
+            self._branched = state.champion
+            follow_champion(self._project, self._stream)
+
+    def _conclude(self, stop: Stop) -> None:
+        for task in self._tasks.values():
+            task.cancel.set()
+        while self._tasks:
+            if trouble := self._collect(None):
+                self._log.warning(trouble.text)
+        if stop.finished and stop.reason != "idle" and self._propose:
+            try:
+                for finisher in self._cast.finishers:
+                    finisher.finish(Bench(self._project, self._stream, self._cast, self._halt))
+            except Interrupted:
+                stop = Stop("stopped", False, "Stopped on request.")
+            except InfrastructureError as error:
+                stop = Stop("backend-failed", False, str(error))
+        if stop.reason == "inputs-changed":
+            self._decide_vetoed()
+        self._follow_champion(again=True)
+        with self._stream.transaction() as state:
+            text = stop.text
+            if stop.reason == "baseline-failed":
+                text = explain_baseline(self._project, state)
+            orderly = stop.finished or stop.reason == "idle"
+            if not (orderly and state.open_experiments):  # or someone has just proposed by hand
+                self._stream.append(StudyStopped(stop.reason, stop.finished, text))
+
+    def _decide_vetoed(self) -> None:
+        for it in list(self._stream.state.open_experiments.values()):
+            if it.veto and isinstance(
+                need := advance(self._stream.state, self._cast.rules, it), Store
+            ):
+                self._stream.append(*need.events)
+
+    def _abandon(self, error: BaseException) -> None:
+        """End the turns and leave the jobs: `resume` will find their results."""
+        for task in self._tasks.values():
+            if task.watch:
+                task.watch.detach = True
+            task.cancel.set()
+        try:
+            while self._tasks:
+                key, outcome = self._done.get(timeout=60)
+                if self._tasks.pop(key).watch is None and isinstance(outcome, list):
+                    self._stream.append(*outcome)  # what the turn cost must be counted
+            known = isinstance(error, TrialogError | OSError)
+            text = str(error) if known else f"{type(error).__name__}: {error}"
+            self._stream.append(StudyStopped("error", False, text))
+        except (TrialogError, OSError, Empty):
+            self._log.debug("the stop could not be recorded", exc_info=True)
+
+
+def follow_champion(project: Project, stream: Stream) -> None:
+    """Move the study's branch to the champion, or warn once that it stays behind."""
+    state = stream.state
+    commit, name = state.experiments[state.champion or 0].commit or "", f"trialog/{state.name}"
+    ours = {state.experiments[number].commit or "" for number in (0, *state.keeps)}
+    if refusal := project._git.set_branch(name, commit, ours):
+        text = f"The branch {name} does not follow the champion: {refusal}. `apply` still works."
+        if text not in state.warnings:
+            stream.append(StudyWarned(text))

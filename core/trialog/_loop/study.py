@@ -1,0 +1,212 @@
+"""A study, as programs and commands hold it."""
+
+import os
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import msgspec
+import structlog
+
+from .._git.project import Project
+from .._jobs.awake import awake
+from .._model.config import Config, overlay, validate
+from .._model.errors import UsageError
+from .._model.scope import matches
+from .._model.state import State
+from .._plugins.cast import assemble, load_plugins
+from .._record.stream import Stream
+from ..events import (
+    Event,
+    InputsRecorded,
+    Origin,
+    PluginEvent,
+    ProposalMade,
+    Record,
+    RunFinished,
+    StopRequested,
+    StudyReconfigured,
+    StudyResumed,
+    StudyStarted,
+    StudySteered,
+    StudyStopped,
+    StudyWarned,
+)
+from . import custody, inputs, start
+from .bench import Bench
+from .driver import Driver
+
+Where = Project | str | os.PathLike[str]
+Listener = Callable[[Record], None]
+
+_LONGEST_NOTE = 1500
+# Changing one of these would make earlier results incomparable with later ones.
+_FIXED = ("name", "scope", "protect", "direction", "seed", "link")
+_FIXED_ONCE_MEASURED = ("verify", "metric", "holdout", "sealed", "setup")
+
+
+class Study:
+    """An existing study, by name or id. None means the latest."""
+
+    def __init__(self, name: str | None = None, project: Where = ".") -> None:
+        self.project = project if isinstance(project, Project) else Project(project)
+        self._stream = Stream(self.project.log, self.project.log.find(name))
+
+    @classmethod
+    def start(cls, config: Config, project: Where = ".", *, manual: bool = False) -> "Study":
+        """Record a new study at the repository's HEAD. Nothing runs until `drive`.
+
+        A manual study needs no harness, scope or direction; without a direction, nothing is judged.
+        """
+        project = project if isinstance(project, Project) else Project(project)
+        git = project._git
+        if not (base := git.resolve("HEAD^{commit}")):
+            raise UsageError("This repository has no commit yet. Commit your files first.")
+        config, warnings = start.settle(project, config, base, loop=not manual)
+        plugins = load_plugins(project, config)
+        if not (manual or config.harness or config.agents):
+            harness = start.choose_harness(project, config, plugins)
+            structlog.get_logger().warning(f"Using {harness}, the one agent that is ready.")
+            config = msgspec.structs.replace(config, harness=harness)
+        start.preflight(config, assemble(project, config, plugins, agents=not manual))
+        id, tree = secrets.token_hex(8), git.text("rev-parse", f"{base}^{{tree}}")
+        protected = tuple(path for path in project.files(base) if matches(config.protect, path))
+        fingerprints = {name: inputs.fingerprint(project.root / name) for name in config.link}
+        stream, mode = Stream(project.log, id), "manual" if manual else "loop"
+        with stream.transaction():
+            config = msgspec.structs.replace(config, name=start.choose_name(project, config))
+            git.pin(id, base)
+            stream.append(
+                StudyStarted(msgspec.to_builtins(config), base, mode, plugins.versions, protected),
+                *([InputsRecorded(fingerprints)] if fingerprints else []),
+                *map(StudyWarned, [*warnings, *plugins.problems]),
+                ProposalMade(
+                    0, base, tree, "baseline", Origin("baseline"), draft=not config.direction
+                ),
+            )
+        return cls(id, project)
+
+    @property
+    def state(self) -> State:
+        """The state after every event so far. It is one object, updated in place."""
+        return self._stream.refresh()
+
+    def drive(
+        self, on_record: Listener | None = None, *, propose: bool = True, wait: bool = False
+    ) -> State:
+        """Run the loop until it stops, whether the study is new, stopped or crashed.
+
+        `propose=False` only sees waiting experiments through. Another driver is an error, unless
+        `wait` queues behind it.
+        """
+        with custody.locked(self._stream, wait), custody.listening(self._stream, on_record):
+            state = self.state
+            if not propose and not (state.open_experiments or state.open_runs):
+                return state
+            if propose and not (state.config.direction and state.config.team[0][0]):
+                raise UsageError(
+                    f"The study {state.name} is grown by hand: see `trialog exp --help`. To let an "
+                    "agent go on with one that has a direction, resume it with --harness."
+                )
+            plugins = load_plugins(self.project, state.config)
+            cast = assemble(self.project, state.config, plugins, agents=propose)
+            if state.runs or state.stopped or state.mode != "loop":
+                start.preflight(state.config, cast)
+            self._check_inputs()
+            observed = custody.observed(self._stream, plugins.observers())
+            with custody.halted_by_signals() as halt, awake(), observed:
+                self._stream.append(StudyResumed())
+                Driver(self.project, self._stream, cast, halt, propose).run()
+            _await_clean_up()
+        return self.state
+
+    @contextmanager
+    def bench(self, on_record: Listener | None = None) -> Iterator[Bench]:
+        """Make runs outside the loop. No driver may be at work."""
+        with custody.locked(self._stream), custody.listening(self._stream, on_record):
+            config = self.state.config
+            cast = assemble(self.project, config, load_plugins(self.project, config), agents=False)
+            start.preflight(config, cast)
+            self._check_inputs()
+            with custody.halted_by_signals() as halt, awake():
+                yield Bench(self.project, self._stream, cast, halt)
+
+    def steer(self, text: str) -> None:
+        """Leave a note for every later brief."""
+        if not 0 < len(text.strip()) <= _LONGEST_NOTE:
+            raise UsageError(f"A note needs 1 to {_LONGEST_NOTE:,} characters. Reword it.")
+        self._stream.append(StudySteered(text.strip()))
+
+    def request_stop(self) -> bool:
+        """Ask the driver to stop. With none at work, cancel the jobs that a dead one left.
+
+        False if nothing was running.
+        """
+        if self.project.log.driven(self._stream.id):
+            self._stream.append(StopRequested())
+            return True
+        with custody.locked(self._stream):
+            state = self.state
+            if not (keys := list(state.open_runs)):
+                return False
+            plugins = load_plugins(self.project, state.config)
+            backend = assemble(self.project, state.config, plugins, agents=False).backend
+            for key in keys:
+                if backend.poll(key, 0, 0).state != "done":  # a result is kept for `resume`
+                    backend.cancel(key)
+                    self._stream.append(RunFinished(key, "cancelled"))
+            self._stream.append(StudyStopped("stopped", False, "Stopped on request."))
+        return True
+
+    def reconfigure(self, changes: Mapping[str, Any], accept_inputs: bool = False) -> None:
+        """Change settings for what is still to come. No driver may be at work."""
+        with custody.locked(self._stream):
+            state = self.state
+            old = msgspec.to_builtins(state.config)
+            config = start.normalize(
+                self.project, validate(overlay(old, changes), Config, "the changes")
+            )
+            changed = {k: v for k, v in msgspec.to_builtins(config).items() if v != old[k]}
+            measured = state.champion is not None or any(
+                it.status == "done" for it in state.experiments.values()
+            )
+            for key in changed.keys() & {*_FIXED, *_FIXED_ONCE_MEASURED * measured}:
+                raise UsageError(
+                    f"`{key}` cannot change within a study, since its results would not be "
+                    "comparable. Start a new one with `trialog run`."
+                )
+            events: list[Event] = [StudyReconfigured(changed)] if changed else []
+            if changed:
+                start.preflight(
+                    config, assemble(self.project, config, load_plugins(self.project, config))
+                )
+            if accept_inputs and (names := inputs.changed(self.project.root, state.inputs)):
+                now = {name: inputs.fingerprint(self.project.root / name) for name in state.inputs}
+                text = f"{', '.join(names)} changed after experiment {state.highest}."
+                events += [InputsRecorded(now), StudyWarned(text)]
+            self._stream.append(*events)
+
+    def record(self, name: str, data: Mapping[str, Any]) -> None:
+        """Append a plugin's own event, named `prefix.verb`."""
+        self._stream.append(PluginEvent(name, dict(data)))
+
+    def transaction(self) -> AbstractContextManager[State]:
+        """Hold off other writers, to check the log and append to it as one step."""
+        return self._stream.transaction()
+
+    def _check_inputs(self) -> None:
+        if names := inputs.changed(self.project.root, self.state.inputs):
+            raise UsageError(inputs.complaint(names))
+
+
+def run(config: Config, project: Where = ".", on_record: Listener | None = None) -> State:
+    """Start a study and drive it until it stops."""
+    return Study.start(config, project).drive(on_record)
+
+
+def _await_clean_up() -> None:
+    for thread in threading.enumerate():
+        if thread.name == "clean-up":
+            thread.join()

@@ -1,0 +1,1 @@
+"""Plain data and pure functions: configuration, state, the fold and the plugin roles."""

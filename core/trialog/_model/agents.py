@@ -1,0 +1,93 @@
+"""The roles around an agent's turn."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event
+from typing import Any, Literal, Protocol
+
+from ..events import Usage
+from .errors import Remedy
+from .state import Experiment, State
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """Whether a harness or backend can work here. `detail` says why not, and what to do."""
+
+    ready: bool
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a harness can do, known without running anything."""
+
+    agent: bool = True  # reads the brief, so it can repair a crash or resolve a conflict
+    priced: bool = False  # reports cost
+    metered: bool = False  # reports tokens
+    hooks: bool = False  # enforces `Turn.hook`
+    interactive: bool = False  # honours `Turn.interactive`
+    automatic: bool = False  # may be picked when the user names no harness
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of a transcript, in the shape that all harnesses share."""
+
+    kind: Literal["text", "thinking", "tool", "result", "error", "info"]
+    text: str
+    tool: str = ""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One piece of work for a harness."""
+
+    worktree: Path
+    brief: str
+    scratch: Path  # a private folder outside the worktree, removed after the turn
+    env: Mapping[str, str]  # the whole environment for the agent's process
+    timeout: float = 1800.0
+    model: str = ""
+    playbook: str = ""  # standing instructions, for the harness's system channel
+    hook: tuple[str, ...] = ()  # a command that vets each tool call; see docs/plugins.md
+    prefix: tuple[str, ...] = ()  # put before the agent's command, to confine it
+    max_cost: float | None = None  # what is left of the budget
+    experiment: int | None = None
+    parent: int | None = None
+    seed: int = 0
+    history: tuple[Experiment, ...] = ()  # the study's experiments so far
+    conversation: str | None = None  # from an earlier `TurnResult`, to continue it
+    interactive: bool = False  # hand the terminal to the agent's own interface
+    emit: Callable[[Entry], None] = lambda entry: None
+    cancel: Event = field(default_factory=Event)
+
+
+@dataclass(frozen=True)
+class TurnResult:
+    """How a turn ended. A failed turn still reports what it used."""
+
+    text: str = ""  # the final message; its last line describes the change
+    usage: Usage = field(default_factory=Usage)
+    failure: Remedy | None = None  # with the cause and the next step in `text`
+    conversation: str | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+
+
+class Harness(Protocol):
+    """Drives an agent. `take_turn` is called from several threads at once."""
+
+    abilities: Abilities
+
+    def detect(self) -> Readiness:
+        """Is it installed and logged in? Must cost nothing."""
+
+    def take_turn(self, turn: Turn) -> TurnResult:
+        """Edit `turn.worktree`. Return soon after `turn.cancel` is set, leaving no process."""
+
+
+class Preparer(Protocol):
+    """Adds something to each turn before the harness gets it: a playbook, a hook, a sandbox."""
+
+    def prepare(self, turn: Turn, state: State) -> Turn: ...

@@ -1,0 +1,61 @@
+"""The backend role."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol
+
+from .agents import Readiness
+from .config import Resources
+
+
+@dataclass(frozen=True)
+class Job:
+    """One bash command, to be run at the root of a clean checkout of one commit."""
+
+    key: str  # lower-case letters, digits and hyphens; at most 40; unique across studies
+    commit: str
+    command: str
+    timeout: float | None = None  # for the command alone: neither queueing nor setup counts
+    env: Mapping[str, str] = field(default_factory=dict)  # additions; never secret
+    secrets: tuple[str, ...] = ()  # names of the driver's variables to pass on
+    setup: str = ""
+    setup_key: str = ""  # setup need not run again while this is unchanged
+    setup_timeout: float = 3600.0
+    link: tuple[str, ...] = ()
+    cache: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()  # globs of files to bring back if the run wrote them
+    watch: tuple[str, ...] = ()  # files to report if they change during the run
+    resources: Resources = field(default_factory=Resources)
+    slot: int = 0  # no two jobs of a study share one at a time; equal slots, alike places
+    device: str = ""
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    """The answer to one poll."""
+
+    state: Literal["queued", "running", "done", "lost"]
+    output: bytes = b""  # from the offset asked for
+    folder: Path | None = None  # when done: a local copy of the job wrapper's folder
+    detail: str = ""  # why it waits, or how it was lost
+
+
+class Backend(Protocol):
+    """Runs jobs that outlive the driver. Methods are called from several threads at once.
+
+    Raise `InfrastructureError` for trouble that is not the job's. After `wait` or `retry` the
+    same call is made again, so a job is not lost with a connection.
+    """
+
+    def detect(self) -> Readiness:
+        """Could a job start now? Called by `doctor` and before the first run."""
+
+    def ensure(self, job: Job) -> None:
+        """Start the job unless one with its key was ever started, by any process."""
+
+    def poll(self, key: str, offset: int, wait: float) -> JobStatus:
+        """Report on a job. Block for about `wait` seconds, but return as soon as it ends."""
+
+    def cancel(self, key: str) -> None:
+        """End the job if it runs, and remove what it left. Unknown keys are fine."""

@@ -1,0 +1,1 @@
+"""The stored record: events, blobs and projections."""

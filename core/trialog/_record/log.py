@@ -1,0 +1,166 @@
+"""One repository's log: all its studies, for reading."""
+
+import fcntl
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+import msgspec
+
+from .._model.errors import TrialogError, UsageError, suggest
+from .._model.fold import apply
+from .._model.state import State
+from ..events import Record
+from . import codec, projections, schema
+from .blobs import Blobs
+from .secrets import Masker
+
+_PAGE = 2000
+_LAST = 2**62
+
+
+class Log:
+    """The event log in `folder`. Safe to share between threads."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._masker = Masker()
+        self.blobs = Blobs(folder / "blobs", self._masker)
+        self._lock = RLock()
+        with self._explained():
+            self._db: sqlite3.Connection = schema.connect(folder / "log.db").conn
+            if not projections.complete(self._db):
+                self.rebuild()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def mask(self, text: str) -> str:
+        """The text with known secrets masked, as it would be stored."""
+        return self._masker.text(text)
+
+    def studies(self) -> list[dict[str, Any]]:
+        """The `status --json` object of every study, oldest first."""
+        rows = self._query("SELECT summary FROM studies ORDER BY started")
+        return [self._with_liveness(msgspec.json.decode(summary)) for (summary,) in rows]
+
+    def find(self, study: str | None = None) -> str:
+        """The id of a study, given its name or the start of its id. None means the latest."""
+        rows = self._query("SELECT id, name FROM studies ORDER BY started DESC")
+        if not rows:
+            raise UsageError("This repository has no study yet. Start one with `trialog run`.")
+        found = [id for id, name in rows if study in (None, name)]
+        if not found and study and len(study) >= 4:
+            found = [id for id, _ in rows if id.startswith(study)]
+        if not found:
+            hint = suggest(study or "", {name for _, name in rows})
+            raise UsageError(f"No study is named {study!r}. {hint}")
+        return str(found[0])
+
+    def status(self, study: str | None = None) -> dict[str, Any]:
+        """The `status --json` object, in a time that does not grow with the study."""
+        [(summary,)] = self._query("SELECT summary FROM studies WHERE id = ?", self.find(study))
+        return self._with_liveness(msgspec.json.decode(summary))
+
+    def records(self, study: str | None = None, after: int = 0) -> Iterator[Record]:
+        """A study's events, in order."""
+        id = self.find(study)
+        for seq, kind, version, time, payload, hash in self._rows(id, after, _LAST, ", hash"):
+            with self._readable(seq):
+                event = codec.decode(kind, version, payload)
+            yield Record(id, seq, kind, time, event, hash)
+
+    def replay(self, study: str | None = None, to: int | None = None) -> State:
+        """Fold a study's events, up to sequence number `to`. Runs nothing, loads no plugin."""
+        return self._advance(State(id=self.find(study)), _LAST if to is None else to)
+
+    def search(self, text: str, limit: int = 20, window: int = 10_000) -> list[dict[str, Any]]:
+        """Decided experiments of all studies that share words with `text`, best first."""
+        with self._lock, self._explained():
+            return projections.search(self._db, text, limit, window)
+
+    def rebuild(self) -> None:
+        """Make the projections anew from the events."""
+        with self._transaction():
+            projections.recreate(self._db)
+            for (id,) in self._query("SELECT study FROM events WHERE seq = 1 ORDER BY time"):
+                state = self._advance(State(id=id), _LAST)
+                projections.write_all(self._db, state, self._hash(id, state.seq))
+
+    def driven(self, id: str) -> bool:
+        """Whether a live process holds this study's driver lock."""
+        try:
+            with self._lock_file(id).open() as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except FileNotFoundError:
+            return False
+        except BlockingIOError:
+            return True
+        return False
+
+    def _with_liveness(self, summary: dict[str, Any]) -> dict[str, Any]:
+        if summary["state"] == "running" and not self.driven(summary["id"]):
+            summary["state"] = "interrupted"
+        return summary
+
+    def _lock_file(self, id: str) -> Path:
+        return self.folder / "locks" / id
+
+    def _hash(self, id: str, seq: int) -> str:
+        rows = self._query("SELECT hash FROM events WHERE study = ? AND seq = ?", id, seq)
+        return str(rows[0][0]) if rows else ""
+
+    def _advance(self, state: State, to: int) -> State:
+        decode = codec.decode
+        with self._readable():
+            for seq, kind, version, time, payload in self._rows(state.id, state.seq, to):
+                apply(state, seq, time, decode(kind, version, payload))
+        return state
+
+    def _rows(self, id: str, after: int, to: int, more: str = "") -> Iterator[Any]:
+        """Read in pages, so that no reader holds a snapshot, or the lock, for long."""
+        query = f"""SELECT seq, kind, version, time, payload{more} FROM events
+            WHERE study = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT {_PAGE}"""
+        while rows := self._query(query, id, after, to):
+            yield from rows
+            after = rows[-1][0]
+
+    def _query(self, sql: str, *parameters: object) -> list[Any]:
+        with self._lock, self._explained():
+            return self._db.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        # sqlite-utils' atomic() begins deferred, where a read and then a write can fail at once.
+        with self._lock, self._explained():
+            self._db.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                self._db.execute("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self._db.execute("ROLLBACK")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise TrialogError(
+                f"Cannot use the log in {self.folder}: {error}. Check the disk's free space and "
+                "permissions, then run `trialog audit` and `trialog resume`."
+            ) from error
+
+    @contextmanager
+    def _readable(self, seq: int | None = None) -> Iterator[None]:
+        try:
+            yield
+        except (msgspec.DecodeError, KeyError) as error:
+            which = f"Event {seq}" if seq else "An event"
+            raise TrialogError(
+                f"{which} of this study is damaged or follows a missing one ({error}). "
+                "Run `trialog audit` to find it."
+            ) from error

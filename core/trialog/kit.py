@@ -1,0 +1,58 @@
+"""Helpers for writing plugins."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._cli.common import JsonOption, StudyArgument, StudyOption, open_study, plain, print_json
+    from ._cli.files import read_config
+    from ._cli.progress import drive_and_report
+    from ._jobs.agent import AgentExit, run_agent
+    from ._jobs.folder import job_spec
+    from ._jobs.host import HostBackend
+    from ._jobs.launch import WRAPPER, tethered
+    from ._loop.start import scripts_named
+    from ._model.errors import suggest
+    from ._model.scope import editable, matches
+    from ._model.summary import describe, number, summarize
+else:
+    from ._lazy import exporter
+
+    __getattr__ = exporter(
+        {
+            "_cli.common": "StudyArgument StudyOption JsonOption open_study plain print_json",
+            "_cli.files": "read_config",
+            "_cli.progress": "drive_and_report",
+            "_jobs.agent": "AgentExit run_agent",
+            "_jobs.folder": "job_spec",
+            "_jobs.host": "HostBackend",
+            "_jobs.launch": "WRAPPER tethered",
+            "_loop.start": "scripts_named",
+            "_model.errors": "suggest",
+            "_model.scope": "editable matches",
+            "_model.summary": "describe number summarize",
+        }
+    )
+
+__all__ = [
+    "AgentExit",
+    "HostBackend",
+    "JsonOption",
+    "StudyArgument",
+    "StudyOption",
+    "WRAPPER",
+    "describe",
+    "drive_and_report",
+    "editable",
+    "job_spec",
+    "matches",
+    "number",
+    "open_study",
+    "plain",
+    "print_json",
+    "read_config",
+    "run_agent",
+    "scripts_named",
+    "suggest",
+    "summarize",
+    "tethered",
+]

@@ -1,0 +1,1 @@
+"""The plugins that every installation has. They use only the public API."""

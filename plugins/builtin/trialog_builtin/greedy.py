@@ -1,0 +1,37 @@
+"""The `greedy` judge."""
+
+import trialog
+from trialog.kit import number
+
+
+class Greedy:
+    """Keeps whatever beats the champion in one run. A tie loses unless it removes code."""
+
+    def __init__(self, context: trialog.Context) -> None:
+        pass
+
+    def judge(
+        self,
+        state: trialog.State,
+        candidate: trialog.Experiment,
+        champion: trialog.Experiment | None,
+    ) -> trialog.Verdict | trialog.Probe:
+        if (value := candidate.mean) is None:
+            return trialog.Probe(seed=state.config.seed)  # one seed for all: no luck of the draw
+        if champion is None or champion.value is None:
+            return trialog.Verdict(True, "The starting point, from one run.")
+        gain = (value - champion.value) * state.config.sign
+        evidence = {"runs": len(candidate.measurements), "gain": gain, "against": champion.number}
+        versus = f"{number(value)} against the champion's {number(champion.value)}"
+        if gain > 0 and gain >= state.config.min_gain:
+            return trialog.Verdict(True, f"Better: {versus}.", value, evidence)
+        if gain >= 0 and candidate.simpler and candidate.origin.rival == champion.number:
+            reason = f"No worse, with less code: {versus}."
+            return trialog.Verdict(True, reason, value, evidence, ("simplification",))
+        word = "Worse" if gain < 0 else "Less than the minimum gain" if gain else "A tie"
+        return trialog.Verdict(False, f"{word}: {versus}.", value, evidence)
+
+
+@trialog.hookimpl
+def trialog_judges() -> dict[str, type[Greedy]]:
+    return {"greedy": Greedy}

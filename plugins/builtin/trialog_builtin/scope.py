@@ -1,0 +1,65 @@
+"""The `scope` verifier."""
+
+import trialog
+from trialog.events import Change
+from trialog.kit import matches, scripts_named
+
+_VERBS = {"A": "adds", "D": "deletes"}
+_SYMLINK, _SUBMODULE = "120000", "160000"
+
+
+class Scope(trialog.Verifier):
+    """Rejects changes outside the scope or to protected files, before and during a run."""
+
+    def __init__(self, context: trialog.Context) -> None:
+        self._context = context
+
+    def inspect(self, state: trialog.State, experiment: trialog.Experiment) -> trialog.Finding:
+        faults = [fault for it in experiment.changes if (fault := _fault(state.config, it))]
+        if not faults:
+            return trialog.Finding()
+        more = f" ({len(faults) - 1} more files break the rules too.)" if faults[1:] else ""
+        return trialog.Finding(faults[0] + more, veto="rejected")
+
+    def read(
+        self, state: trialog.State, run: trialog.Run, output: trialog.Output
+    ) -> trialog.Finding | None:
+        if run.touched:
+            reason = f"The protected file {run.touched[0]} was changed while the run was going."
+            return trialog.Finding(reason, veto="rejected")
+        return None
+
+    def gate(self, state: trialog.State, experiment: trialog.Experiment) -> trialog.Finding | None:
+        config = state.config
+        scripts = scripts_named(self._context.project, state.base or "HEAD", config.verify)
+        open_scripts = [it for it in scripts if not matches(config.protect, it)]
+        # With a protected script after it, an editable one is only a step on the way to the score.
+        if not open_scripts or open_scripts[-1] != scripts[-1]:
+            return None
+        if state.measurements and state.measurements[0].details.get("external"):
+            return None  # the number comes from outside the script, as its wall time does
+        warning = (
+            f"{open_scripts[-1]} prints the score and the agent may edit it, so keeps are marked "
+            "self-reported. To prevent a false score, move the scoring to a script of its own."
+        )
+        return trialog.Finding(warning, flags=("self-reported",))
+
+
+def _fault(config: trialog.Config, change: Change) -> str | None:
+    does = f"It {_VERBS.get(change.action, 'edits')} {change.path}"
+    if matches(config.protect, change.path):
+        return f"{does}, which is protected."
+    if matches(config.link, change.path) or matches(config.cache, change.path):
+        return f"{does}, which is a linked input or a cache."
+    if not matches(config.scope, change.path):
+        return f"{does}, which is outside the scope."
+    if change.mode == _SYMLINK:
+        return f"{does} as a symbolic link, through which a run could read uncommitted files."
+    if change.mode == _SUBMODULE:
+        return f"{does} as a submodule, whose files are not part of the commit."
+    return None
+
+
+@trialog.hookimpl
+def trialog_verifiers() -> dict[str, type[Scope]]:
+    return {"scope": Scope}
