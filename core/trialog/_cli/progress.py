@@ -76,7 +76,8 @@ class _Narrator:
             case ev.StudyResumed():
                 config = state.config
                 team = ", ".join(":".join(filter(None, member)) for member in config.team)
-                yield f"Study {state.name}: {team} proposes, {config.judge} judges, runs on {config.backend}."
+                roles = f"{team} proposes, {config.judge} judges, runs on {config.backend}"
+                yield f"Study {state.name}: {roles}."
             case ev.StudyWarned(text):
                 yield f"warning: {text}"
             case ev.SessionFinished(outcome=outcome) | ev.RunFinished(outcome=outcome) if (
@@ -108,7 +109,7 @@ class _Narrator:
             "experiments an hour, less the agent's time and repeats of close calls."
         )
         if self.state.timed and not config.overlap and config.workers > 1:
-            yield "       The metric is a duration, so nothing overlaps a run. --overlap lifts that."
+            yield "       The metric is a duration, so runs have the machine alone (--overlap)."
 
 
 @contextmanager

@@ -88,7 +88,7 @@ def show(
         print(plain("\n".join(_facts(project, state, it))))
         if diff := _diff(project, state, it):
             print(plain(f"\n{diff}"), end="")
-        if own:
+        if own and record.blobs.text(own[-1].output, tail=1):
             lines = plain(record.blobs.text(own[-1].output, tail=8000)).splitlines()[-40:]
             print(
                 f"\nThe end of its last {own[-1].purpose} run (--output prints all):",
@@ -114,7 +114,8 @@ def _facts(project: Project, state: State, it: Experiment) -> Iterator[str]:
             ended = f"exit {run.exit_code}" if run.outcome == "exited" else run.outcome or "running"
             value = "" if run.value is None else f"{number(run.value)}, "
             place = "/".join(filter(None, run.place))
-            yield f"Run        {run.purpose} of #{run.subject}: {value}{ended}{took}, seed {run.seed} {place}"
+            how = f"{value}{ended}{took}, seed {run.seed}" + f", on {place}" * bool(place)
+            yield f"Run        {run.purpose} of #{run.subject}: {how}"
             for name, blob in run.files.items():
                 if not name.startswith(".out/."):
                     yield f"Artifact   {name}: {project.log.blobs.path(blob)}"

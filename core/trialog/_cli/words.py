@@ -30,7 +30,8 @@ def flagged(flags: Any) -> str:
 def row(it: Experiment) -> str:
     status = "draft" if it.draft else it.status
     description = it.description.partition("\n")[0]
-    return f"{'#' + str(it.number):>5}  {status:<9} {number(it.value):>11}  {description}{flagged(it.flags)}"
+    label = f"#{it.number}"
+    return f"{label:>5}  {status:<9} {number(it.value):>11}  {description}{flagged(it.flags)}"
 
 
 def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
@@ -38,7 +39,8 @@ def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
     baseline, best = summary["baseline"], summary["best"]
     yield f"Study      {summary['study']} ({summary['state']})"
     if summary["direction"]:
-        yield f"Metric     {summary['metric'] or 'as verify prints it'}, {summary['direction']} is better"
+        metric = summary["metric"] or "as verify prints it"
+        yield f"Metric     {metric}, {summary['direction']} is better"
         yield f"Baseline   {number(baseline)}"
     if summary["best_experiment"]:
         change = (

@@ -67,7 +67,8 @@ def _fit(lines: Iterable[str], limit: int) -> str:
 
 def _facts(state: State, parent: Experiment) -> Iterator[str]:
     config, champion = state.config, state.experiments[state.champion or 0]
-    yield f"Metric: {config.metric[:100] or 'the number that verify prints'} ({config.direction} is better)"
+    metric = config.metric[:100] or "the number that verify prints"
+    yield f"Metric: {metric} ({config.direction} is better)"
     yield f"Baseline: {number(state.experiments[0].value)}"
     yield f"Champion: experiment {champion.number}, at {number(champion.value)}"
     yield f"Your files are those of experiment {parent.number}."
@@ -139,7 +140,7 @@ def _in_flight(state: State) -> Iterator[str]:
         yield f"- #{it.number}: {it.description[:140]}"
     for session in turns(state):
         if session.origin.direction:
-            yield f"- #{session.experiment}: something in the direction {session.origin.direction[:100]}"
+            yield f"- #{session.experiment}: something toward: {session.origin.direction[:100]}"
 
 
 def _last_error(project: Project, recent: list[Experiment], step: StartTurn) -> Iterator[str]:

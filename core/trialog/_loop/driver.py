@@ -69,8 +69,10 @@ class Driver:
             if isinstance(step, Stop):
                 return step
             self._launch()
-            if step is None and (stop := self._collect(_TICK) or self._supervise()):
-                return stop
+            if step is None:
+                if stop := self._collect(_TICK):
+                    return stop
+                self._supervise()
         return Stop("stopped", False, "Stopped on request.")
 
     def _step(self) -> object:

@@ -179,7 +179,8 @@ def choose_name(project: Project, config: Config) -> str:
 
 def choose_harness(project: Project, config: Config, plugins: Plugins) -> str:
     """The one harness that is ready, when the user named none."""
-    ready, others = [], []
+    ready: list[str] = []
+    others: list[str] = []
     for name in sorted(plugins.offers("harness")):
         try:
             harness = plugins.build("harness", name, config, project)

@@ -223,10 +223,9 @@ def _decided(state: State, event: ev.DecisionMade) -> None:
         state.champion = number
     if event.followup:
         state.followups[number] = event.followup
-    if status in ("cancelled", "rejected") and not experiment.measurements:
-        # Its tree was never measured, so the same tree later is no duplicate.
-        if experiment.tree and state.trees.get(experiment.tree) == number:
-            del state.trees[experiment.tree]
+    unmeasured = status in ("cancelled", "rejected") and not experiment.measurements
+    if unmeasured and experiment.tree and state.trees.get(experiment.tree) == number:
+        del state.trees[experiment.tree]  # so the same tree later is no duplicate
     if experiment.origin.purpose in ("propose", "repair", "resolve"):
         state.empty_streak = state.empty_streak + 1 if status in EMPTY else 0
         state.since_gain += 1
