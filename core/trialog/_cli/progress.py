@@ -81,7 +81,7 @@ class _Narrator:
             case ev.StudyWarned(text):
                 yield f"warning: {text}"
             case ev.SessionFinished(outcome=outcome) | ev.RunFinished(outcome=outcome) if (
-                outcome in REMEDIES and outcome != "stop"
+                outcome in REMEDIES and outcome not in ("stop", "done")
             ):
                 yield f"No result, so no iteration is used: {event.error[-300:]}"
             case ev.RunFinished(outcome="suspended"):

@@ -67,6 +67,8 @@ def unmetered(state: State) -> Stop | None:
 def hopeless(state: State, streak: Streak | None, reason: str) -> Stop | None:
     """Stop once waiting and retrying have had their chance."""
     config = state.config
+    if streak and streak.remedy == "done":
+        return Stop("exhausted", True, streak.error)
     if streak and (
         streak.remedy == "stop"
         or streak.retries >= config.max_failures

@@ -70,7 +70,8 @@ class TurnResult:
 
     text: str = ""  # the final message; its last line describes the change
     usage: Usage = field(default_factory=Usage)
-    failure: Remedy | None = None  # with the cause and the next step in `text`
+    # With the cause and the next step in `text`. `done` ends the study: nothing is left to try.
+    failure: Remedy | Literal["done"] | None = None
     conversation: str | None = None
     params: dict[str, Any] = field(default_factory=dict)
 

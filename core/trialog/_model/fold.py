@@ -13,7 +13,7 @@ from .. import events as ev
 from .config import Config
 from .state import RESULTS, Experiment, Run, Session, State, Streak
 
-REMEDIES = frozenset({"wait", "retry", "stop"})
+REMEDIES = frozenset({"wait", "retry", "stop", "done"})
 EMPTY = frozenset({"no-change", "duplicate"})
 
 
