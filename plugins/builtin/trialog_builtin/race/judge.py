@@ -1,0 +1,171 @@
+"""The rule: when to keep, when to discard, and which side runs next."""
+
+from statistics import fmean
+from typing import Annotated
+
+import msgspec
+
+import trialog
+from trialog.kit import number
+
+from .lead import confirmation, estimate
+from .noise import Noise, learn
+from .sample import Sample, collect, measured
+from .student import quantile
+from .verdicts import Standing, discard, gain, handed_on, simplification
+
+_BASELINE_RUNS = 3
+_FEW_REPEATS = 5  # with fewer, the noise is too little known to drop a near miss
+_HOPE = 0.84  # a race goes on while a worthwhile lead is within this quantile
+_CONFIRMED = 0.5  # standard errors
+_MARGIN = 1.5  # deviations of one run: the loss that a simplification must rule out
+_SCATTERED_RUNS = 5
+
+
+class Race:
+    """Learns the metric's noise, drops clear losers at once, and repeats only close calls."""
+
+    class Settings(msgspec.Struct):
+        #: One-sided, for each look at a race. Higher keeps fewer changes that do nothing.
+        confidence: Annotated[float, msgspec.Meta(ge=0.8, le=0.9999)] = 0.975
+        #: The lead that is worth more runs, in deviations of one run. Lower finds smaller gains.
+        resolution: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1.8
+        #: For one decision, both sides together. A simplification may take twice as many.
+        max_runs: Annotated[int, msgspec.Meta(ge=3, le=60)] = 9
+        #: The standard error of the evaluator's own sample, which no repeat reduces.
+        stderr: Annotated[float, msgspec.Meta(ge=0, le=1e300)] = 0.0
+
+    def __init__(self, context: trialog.Context) -> None:
+        self._settings = context.settings(self.Settings)
+
+    def judge(
+        self,
+        state: trialog.State,
+        candidate: trialog.Experiment,
+        champion: trialog.Experiment | None,
+    ) -> trialog.Verdict | trialog.Probe:
+        own = [it for it in candidate.runs if it.subject == candidate.number and measured(it)]
+        if not own:
+            return trialog.Probe()
+        if champion is None:
+            return _baseline([it.value or 0.0 for it in own])
+        sample = collect(state, candidate, champion)
+        noise = learn(sample)
+        # A control shares the seed of the candidate's latest run: luck that both have cancels.
+        used = any(it.run.seed == own[-1].seed for it in sample.champion)
+        control = trialog.Probe(subject=champion.number, seed=None if used else own[-1].seed)
+        if not (sample.champion and noise.repeats):
+            return control
+        race = _Race(state, candidate, champion, sample, noise, self._settings, control)
+        return race.noisy() if noise.deviation else race.exact()
+
+
+def _baseline(values: list[float]) -> trialog.Verdict | trialog.Probe:
+    steady = len(set(values)) == 1
+    if len(values) < (2 if steady else _BASELINE_RUNS):
+        return trialog.Probe()
+    evidence = {"runs": len(values), "values": values}
+    if steady:
+        reason = f"The starting point. {len(values)} runs on different seeds agree exactly."
+        return trialog.Verdict(True, reason, values[0], evidence)
+    span = f"from {number(min(values))} to {number(max(values))}"
+    reason = f"The starting point. The metric is noisy: {len(values)} runs range {span}."
+    return trialog.Verdict(True, reason, fmean(values), evidence)
+
+
+class _Race:
+    """One candidate against one champion, as far as it has been run."""
+
+    def __init__(
+        self,
+        state: trialog.State,
+        candidate: trialog.Experiment,
+        champion: trialog.Experiment,
+        sample: Sample,
+        noise: Noise,
+        settings: Race.Settings,
+        control: trialog.Probe,
+    ) -> None:
+        self.state, self.sample, self.noise, self.settings = state, sample, noise, settings
+        self.simpler = candidate.simpler and candidate.origin.rival == champion.number
+        # The core merges a win over a former champion, and the merge has a race of its own.
+        self.stale = champion.number != state.champion
+        self.spent = len(sample.candidate) + len(sample.controls)
+        self.control = control
+        self.next = control if len(sample.controls) < len(sample.candidate) else trialog.Probe()
+        # The champion's figure counts too, so that a change cannot lower its own bar.
+        sides = sample.candidate[-1], sample.champion[-1]
+        self.stderr = max(settings.stderr, *(it.run.details.get("stderr") or 0.0 for it in sides))
+        self.bar = max(state.config.min_gain, self.stderr)
+
+    def exact(self) -> trialog.Verdict | trialog.Probe:
+        ours, theirs = self.sample.candidate[-1].run.value, self.sample.champion[-1].run.value
+        assert ours is not None and theirs is not None
+        lead = (ours - theirs) * self.state.config.sign
+        standing = Standing(self.sample, ours, theirs, lead, lead, lead, 0.0, 1.0, self.stderr)
+        won = lead > 0 and lead >= self.bar * (1 - 1e-9)  # 0.3 - 0.2 is a gain of 0.1
+        if not (won or (self.simpler and lead >= 0)):
+            return discard(self.state, standing)
+        if self.stale:
+            return handed_on(standing)
+        if self.sample.surprised and self.spent < _SCATTERED_RUNS:
+            return self.next
+        if len(self.sample.candidate) < 2:
+            return trialog.Probe()
+        return gain(self.state, standing) if won else simplification(standing)
+
+    def noisy(self) -> trialog.Verdict | trialog.Probe:
+        sample, noise, settings = self.sample, self.noise, self.settings
+        lead = estimate(sample, noise)
+        doubt = quantile(settings.confidence, lead.degrees) * lead.error
+        hope = quantile(_HOPE, lead.degrees) * lead.error
+
+        def worth(size: float) -> float:
+            return sample.scale.gain(size * noise.deviation, lead.level)
+
+        def standing(keep: bool) -> Standing:
+            # The first run picked the candidate, so it flatters a winner.
+            runs = [it for it in lead.runs if not keep or it is not sample.candidate[0]]
+            return Standing(
+                sample,
+                fmean(it.run.value or 0.0 for it in runs or lead.runs),
+                sample.scale.value(lead.level),
+                *map(worth, (lead.size, lead.size - doubt, lead.size + doubt)),
+                abs(worth(0.5) - worth(-0.5)),
+                2 * settings.confidence - 1,
+                self.stderr,
+            )
+
+        if not noise.ties and self._same_on_one_seed():
+            return self._settle_tie(standing(False))
+        ahead = lead.size > doubt and worth(lead.size) >= self.bar
+        if ahead and self.stale:
+            return handed_on(standing(False))
+        confirmed = confirmation(lead, noise)
+        ripe = confirmed is not None and self.spent >= _SCATTERED_RUNS * sample.surprised
+        if ahead and ripe and (confirmed or 0) > _CONFIRMED:
+            return gain(self.state, standing(True))
+        best = lead.size + hope
+        promising = ahead or (best > settings.resolution and worth(best) > self.bar)
+        if promising and self.spent < settings.max_runs:
+            return self.next
+        if self.simpler:
+            if ripe and lead.size - doubt > -_MARGIN:
+                return simplification(standing(False))
+            if best > 0 and self.spent < 2 * settings.max_runs:
+                return self.next
+        if noise.repeats < _FEW_REPEATS and not sample.controls and lead.size + 2 * lead.error > 0:
+            return self.control
+        return discard(self.state, standing(False))
+
+    def _same_on_one_seed(self) -> bool:
+        """Whether the seed alone makes the noise, and the change alters nothing that is measured."""
+        ours = {it.run.seed: it.score for it in self.sample.candidate}
+        pairs = [
+            (ours[it.run.seed], it.score) for it in self.sample.controls if it.run.seed in ours
+        ]
+        return len(pairs) > self.simpler and all(a == b for a, b in pairs)
+
+    def _settle_tie(self, standing: Standing) -> trialog.Verdict:
+        tie = standing.tied()
+        return simplification(tie) if self.simpler else discard(self.state, tie)

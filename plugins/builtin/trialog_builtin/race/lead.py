@@ -1,0 +1,95 @@
+"""How far a candidate is ahead of the champion on a noisy metric, and how sure that is.
+
+A Kalman filter follows two numbers through the runs of both: what the champion would score on
+the machine as it is now, which wanders, and the candidate's lead, which does not. Old runs of
+the champion thus count for as much as the machine's steadiness allows.
+"""
+
+from dataclasses import dataclass
+from math import sqrt
+from statistics import fmean, median, stdev
+
+from .noise import Noise
+from .sample import Point, Sample
+
+_SURPRISE = 2.2  # deviations from the filter's forecast
+_OUTLIER = 3.0  # deviations from the median of the candidate's runs
+_UNKNOWN = 1e8  # a variance that stands for no knowledge
+
+
+@dataclass(frozen=True)
+class Lead:
+    """`size` and `error` are in deviations of one run."""
+
+    size: float
+    error: float
+    degrees: int  # of freedom, for the error
+    level: float  # the champion's score
+    runs: list[Point]  # the candidate's, less a lone outlier
+    controls: list[Point]  # less those that a hiccup of the machine spoiled
+    erratic: bool  # the candidate varies more than the metric usually does
+
+
+def estimate(sample: Sample, noise: Noise) -> Lead:
+    runs, spread = _screen(sample.candidate, noise.deviation)
+    origin, rival = sample.champion[-1], sample.champion[0].run.subject
+    level = lead = covariance = 0.0
+    level_variance = lead_variance = _UNKNOWN
+    points = sorted([*sample.champion, *runs], key=lambda point: point.time)
+    time, doubted, spoiled = points[0].time, False, set()
+    for point in points:
+        level_variance += noise.wander * (point.time - time)
+        time, ours = point.time, point.run.subject != rival
+        score = point.score - origin.score - noise.trend * (time - origin.time)
+        miss, variance = score / noise.deviation - level - ours * lead, 1.0
+        if ours:
+            variance = spread * spread
+        elif (excess := (miss / _SURPRISE) * (miss / _SURPRISE) - level_variance - 1) <= 0:
+            doubted = False
+        elif miss < 0 and not doubted:
+            # One bad run of the champion is a hiccup, which must not hand the candidate a win.
+            variance, doubted = miss * miss, True
+            spoiled.add(time)
+        else:  # a good run, or a second bad one: the machine has changed
+            level_variance, doubted = level_variance + excess * _SURPRISE**2, False
+        with_level = level_variance + ours * covariance
+        with_lead = covariance + ours * lead_variance
+        total = with_level + ours * with_lead + variance
+        level += with_level / total * miss
+        lead += with_lead / total * miss
+        level_variance -= with_level / total * with_level
+        covariance -= with_level / total * with_lead
+        lead_variance -= with_lead / total * with_lead
+    erratic = spread > 1
+    return Lead(
+        lead,
+        sqrt(max(lead_variance, spread * spread / len(runs))),
+        len(runs) - 1 if erratic else noise.repeats,
+        origin.score + level * noise.deviation,
+        runs,
+        [it for it in sample.controls if it.time not in spoiled],
+        erratic,
+    )
+
+
+def confirmation(lead: Lead, noise: Noise) -> float | None:
+    """The lead in the runs made after the one that picked the candidate, in standard errors.
+
+    It needs no model of the machine, and no seed that had a part in the choice.
+    """
+    ours, theirs = ([it.score for it in side] for side in (lead.runs[1:], lead.controls))
+    if not (ours and theirs):
+        return None
+    error = noise.deviation * sqrt(1 / len(ours) + 1 / len(theirs))
+    return (fmean(ours) - fmean(theirs)) / error
+
+
+def _screen(runs: list[Point], deviation: float) -> tuple[list[Point], float]:
+    """The runs to go by, and their deviation as a multiple of the usual one."""
+    scores = [it.score for it in runs]
+    middle = median(scores)
+    reach = _OUTLIER * deviation * (0.65 if len(runs) == 2 else 1)  # two straddle their median
+    usual = [it for it in runs if abs(it.score - middle) <= reach]
+    if len(usual) >= max(len(runs) - 1, 1):
+        return usual, 1.0
+    return runs, max(1.0, stdev(scores) / deviation)

@@ -1,0 +1,71 @@
+"""What repeats of one commit tell about the metric and the machine."""
+
+from dataclasses import dataclass
+from math import exp, log, sqrt
+from statistics import median
+
+from .sample import Point, Sample
+
+# How much variance the machine's level may gain with each run, as a share of the variance of
+# one run, and how likely each rate is before any repeat is seen.
+_WANDER = {0.01: 0.5, 0.1: 0.35, 0.4: 0.15}
+_CLIP = 3.5  # times the median difference, which for normal noise is 2.4 deviations
+_CLIPPED_SHARE = 0.96  # of the variance of normal noise that is left after that
+_TREND = 0.1  # deviations a run: the size of trend that would be no surprise
+
+
+@dataclass(frozen=True)
+class Noise:
+    """On the scale of scores. A `deviation` of zero means that the metric is deterministic."""
+
+    repeats: int
+    deviation: float = 0.0  # of one run
+    wander: float = 0.0  # see _WANDER
+    trend: float = 0.0  # how much better each run looks than the one before
+    ties: bool = False  # some repeats agree exactly, as those of a rounded metric do
+
+
+def learn(sample: Sample) -> Noise:
+    """Pool the differences between successive runs of each commit in the window."""
+    latest: dict[object, Point] = {}
+    steps: list[tuple[int, float, bool]] = []
+    varied, picked = set(), set()
+    for point in sample.window:
+        run = point.run
+        key = run.subject if sample.scattered else (run.subject, run.host, run.device)
+        if before := latest.get(key):
+            # A candidate is run again because its first run looked good, so it tends to fall back.
+            fair = key in picked or not run.subject
+            steps.append((point.time - before.time, point.score - before.score, fair))
+            picked.add(key)
+            if point.score != before.score:
+                varied.add(run.subject)
+        latest[key] = point
+    # One discarded change that brought in randomness does not make the metric noisy.
+    racing = {it.run.subject for it in (*sample.candidate, *sample.champion)}
+    if len(varied) < 2 and not varied & racing:
+        return Noise(len(steps))
+
+    sizes = [abs(step) for _, step, _ in steps if step]
+    unit = median(sizes)  # everything below is in this unit, so that no square overflows
+    clipped = [(gap, max(-_CLIP, min(_CLIP, step / unit)), fair) for gap, step, fair in steps]
+    wander = _wander(clipped)
+    variance = sum(step * step / (2 + wander * gap) for gap, step, _ in clipped) / len(steps)
+    weights = [(gap / (2 + wander * gap), gap, step) for gap, step, fair in clipped if fair]
+    trend = sum(weight * step for weight, _, step in weights) / (
+        sum(weight * gap for weight, gap, _ in weights) + _TREND**-2
+    )
+    deviation = unit * sqrt(variance / _CLIPPED_SHARE)
+    return Noise(len(steps), deviation, wander, unit * trend, len(sizes) < len(steps))
+
+
+def _wander(steps: list[tuple[int, float, bool]]) -> float:
+    """The posterior mean. Under drift, runs far apart differ more than neighbours do."""
+    fits = {}
+    for rate, prior in _WANDER.items():
+        spread = sum(step * step / (2 + rate * gap) for gap, step, _ in steps)
+        widths = sum(log(2 + rate * gap) for gap, _, _ in steps)
+        fits[rate] = log(prior) - (widths + len(steps) * log(spread)) / 2
+    best = max(fits.values())
+    weights = {rate: exp(fit - best) for rate, fit in fits.items()}
+    return sum(rate * weight for rate, weight in weights.items()) / sum(weights.values())

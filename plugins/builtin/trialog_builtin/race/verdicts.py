@@ -1,0 +1,101 @@
+"""A race's outcome as evidence, and as a sentence."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import trialog
+from trialog.kit import number
+
+from .sample import Sample
+
+_EARLIER_KEEPS = 200
+
+
+@dataclass(frozen=True)
+class Standing:
+    """In the metric's own unit. A positive gain is an improvement, whatever the direction."""
+
+    sample: Sample
+    value: float
+    against: float
+    gain: float
+    low: float
+    high: float
+    noise: float  # the deviation of one run
+    level: float  # the interval's coverage, had the number of runs been fixed
+    stderr: float
+
+    def tied(self) -> "Standing":
+        """The standing of a change that scores exactly as the champion does on the same seed."""
+        return replace(self, value=self.against, gain=0.0, low=0.0, high=0.0)
+
+    @property
+    def evidence(self) -> dict[str, Any]:
+        sample = self.sample
+        return {
+            "runs": len(sample.candidate),
+            "controls": len(sample.controls),
+            "against": sample.champion[0].run.subject,
+            "gain": self.gain,
+            "interval": [self.low, self.high],
+            "level": round(self.level, 6),
+            "noise": self.noise,
+        } | ({"stderr": self.stderr} if self.stderr else {})
+
+    def __str__(self) -> str:
+        runs, controls = len(self.sample.candidate), len(self.sample.controls)
+        versus = f"{number(self.value)} against the champion's {number(self.against)}"
+        if not self.noise:
+            return versus + (f", the same in {runs} runs" if runs > 1 else "")
+        if self.low == self.high:
+            return "it scores exactly as the champion does on the same seed"
+        spent = f"{runs} run{'s' * (runs > 1)}" + f" and {controls} of the champion" * bool(
+            controls
+        )
+        interval = f"{self.level * 100:g}% interval {self.low:+.3g} to {self.high:+.3g}"
+        return f"a gain of {self.gain:+.3g} ({interval}) after {spent}"
+
+
+def gain(state: trialog.State, standing: Standing) -> trialog.Verdict:
+    reason = f"Better: {standing}."
+    if times := _jump(state, standing.gain):
+        reason += f" That is {times:,.0f} times the largest earlier gain: review the change."
+        return trialog.Verdict(True, reason, standing.value, standing.evidence, ("review",))
+    return trialog.Verdict(True, reason, standing.value, standing.evidence)
+
+
+def simplification(standing: Standing) -> trialog.Verdict:
+    within = " beyond the noise" if standing.low < 0 else ""
+    reason = f"No worse{within}, with less code: {standing}."
+    return trialog.Verdict(True, reason, standing.value, standing.evidence, ("simplification",))
+
+
+def handed_on(standing: Standing) -> trialog.Verdict:
+    reason = f"Ahead of a former champion: {standing}."
+    return trialog.Verdict(True, reason, standing.value, standing.evidence)
+
+
+def discard(state: trialog.State, standing: Standing) -> trialog.Verdict:
+    if standing.high < 0:
+        word = "Worse"
+    elif standing.low == standing.high == 0:
+        word = "A tie"
+    elif standing.gain > 0 and standing.gain < state.config.min_gain:
+        word = f"Less than the minimum gain of {number(state.config.min_gain)}"
+    elif standing.gain > 0 and standing.gain < standing.stderr:
+        word = f"Within the evaluator's standard error of {standing.stderr:.3g}"
+    elif standing.low > 0:
+        word = "Not confirmed by fresh runs"
+    else:
+        word = "Not shown to be better"
+    return trialog.Verdict(False, f"{word}: {standing}.", standing.value, standing.evidence)
+
+
+def _jump(state: trialog.State, size: float) -> float | None:
+    """How many times the largest earlier gain this is, if that is suspiciously many."""
+    keeps = (state.experiments[it] for it in state.keeps[-_EARLIER_KEEPS:])
+    gains = [it.evidence.get("gain", 0) for it in keeps if "simplification" not in it.flags]
+    if max(gains, default=0) <= 0:
+        return None
+    times: float = size / max(gains)
+    return times if times >= max(5, 20 / len(gains)) else None  # few gains say little of the next
