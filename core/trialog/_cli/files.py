@@ -12,7 +12,7 @@ from .._model.errors import UsageError, suggest
 LARGEST_FILE = 2**20
 _KEYS = Config.__struct_fields__
 _LISTS = {key for key in _KEYS if isinstance(getattr(Config(), key), tuple)}
-_PATHS = {"scope", "protect", "link", "cache", "artifacts"}
+_PATHS = {"scope", "protect", "hide", "link", "cache", "artifacts"}
 _COMMANDS = {"verify", "guard", "holdout", "sealed", "setup", "agent_cmd"}
 _DURATIONS = {"timeout", "turn_timeout", "setup_timeout", "max_time", "max_wait", "backoff"}
 _LIMITS = {"iterations", "timeout", "max_cost", "max_tokens", "max_time", "target", "plateau"}

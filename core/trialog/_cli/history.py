@@ -12,7 +12,7 @@ from .._model.summary import summarize
 from .common import JsonOption, StudyArgument, locate, plain, print_json
 from .words import overview
 
-_HELD_OUT = ("holdout", "sealed")
+_HELD_OUT = ("holdout", "sealed", "hide")
 
 
 def events(
@@ -57,6 +57,8 @@ def _for_agents(payload: dict[str, Any], hidden: set[str]) -> dict[str, Any]:
             table = {name: it for name, it in table.items() if name not in _HELD_OUT}
             settings = {k: it for k, it in table.get("settings", {}).items() if k not in _HELD_OUT}
             payload = payload | {key: table | {"settings": settings}}
+    if "protected" in payload:  # it lists the held-out files too
+        return payload | {"protected": []}
     return payload
 
 

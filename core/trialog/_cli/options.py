@@ -34,6 +34,7 @@ _FLAGS: dict[str, tuple[Any, str | None, str, str]] = {
     "protect": (_MANY, "GLOB", _TRUST, "Files that may never change, even in scope."),
     "holdout": (str, "CMD", _TRUST, "A hidden measure that a keep must not make worse."),
     "sealed": (str, "CMD", _TRUST, "A hidden measure that only `confirm` runs."),
+    "hide": (_MANY, "GLOB", _TRUST, "Held-out files: protected, and hidden in a sandbox."),
     "bound": (_MANY, "'NAME<=X'", _TRUST, "A limit on any metric that a keep must respect."),
     "min_gain": (str, "VALUE", _TRUST, "The smallest gain worth keeping."),
     "judge": (str, "NAME", _TRUST, "race (default), greedy or pareto."),

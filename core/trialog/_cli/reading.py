@@ -71,7 +71,8 @@ def show(
     state = record.replay(id)
     it = state.experiment(number)
     session = state.sessions.get(it.session or "")
-    own = [run for run in it.runs if run.subject == number and run.output and not run.hidden]
+    shown = (run for run in it.runs if not (run.hidden and project.in_session))
+    own = [run for run in shown if run.subject == number and run.output]
     if (brief or transcript) and not session:
         raise UsageError(f"No agent's turn made experiment {number}. See `trialog show {number}`.")
     if json:
@@ -116,6 +117,8 @@ def _facts(project: Project, state: State, it: Experiment) -> Iterator[str]:
             place = "/".join(filter(None, run.place))
             how = f"{value}{ended}{took}, seed {run.seed}" + f", on {place}" * bool(place)
             yield f"Run        {run.purpose} of #{run.subject}: {how}"
+            if run.hidden and run.veto:
+                yield f"           {run.reason}"
             for name, blob in run.files.items():
                 if not name.startswith(".out/."):
                     yield f"Artifact   {name}: {project.log.blobs.path(blob)}"

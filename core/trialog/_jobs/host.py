@@ -93,6 +93,7 @@ class HostBackend:
         try:
             spec = job_spec(job, str(worktree.path))
             spec["setup"] = checkout.prepare(self.project, worktree, job, folder)
+            spec["watch"] = [*job.watch, *job.link]  # a run could swap a link for its own data
             spec["prefix"] = self.prefix(job, worktree.path, folder)
             if job.device:  # other studies on this machine wait for the device too
                 name = sha256(job.device.encode()).hexdigest()[:16]

@@ -85,6 +85,7 @@ def job_for(state: State, run: Run, git: Git, resources: Resources) -> Job:
         cache=config.cache,
         artifacts=run.artifacts,
         watch=state.protected,
+        hide=() if run.hidden else config.hide,
         resources=resources,
         slot=run.slot,
         device=device,

@@ -32,13 +32,22 @@ def settle(project: Project, config: Config, base: str, loop: bool) -> tuple[Con
             raise UsageError(f"No {key} is set. Add, for example: --{key} {example}")
     files = project.files(base)
     _check_inputs(project, config, files)
-    scripts = _scripts(project, base, (config.verify, config.guard, config.holdout, config.sealed))
+    scripts = _scripts(project, base, (config.verify, config.guard))
+    unseen = _scripts(project, base, (config.holdout, config.sealed))
+    if (config.holdout or config.sealed) and "trialog.toml" in files:
+        unseen.append("trialog.toml")  # it may spell out those commands
+    shared = {*scripts, *config.scope, *config.plugins, *_TASK_FILES.values()}
+    held = [path for path in unseen if path not in shared and f"!{path}" not in config.hide]
+    scripts += unseen
     guarded = [path for path in (*scripts, *config.plugins) if path not in config.scope]
     if "trialog.toml" in files and matches(config.scope, "trialog.toml"):
         guarded.append("trialog.toml")
     given = config.protect
     config = replace(
-        config, scope=config.scope or ("**",), protect=tuple(dict.fromkeys([*given, *guarded]))
+        config,
+        scope=config.scope or ("**",),
+        protect=tuple(it for it in dict.fromkeys([*given, *guarded]) if it not in held),
+        hide=tuple(dict.fromkeys([*config.hide, *held])),
     )
     if loop:
         _check_scope(config, files)
@@ -46,6 +55,12 @@ def settle(project: Project, config: Config, base: str, loop: bool) -> tuple[Con
         f"The protect pattern {pattern!r} matches no committed file."
         for pattern in given
         if not any(matches([pattern.lstrip("!")], path) for path in [*files, *config.link])
+    ]
+    warnings += [
+        f"Pattern {index} of `hide` matches no committed file and no linked input."
+        for index, pattern in enumerate(config.hide, 1)
+        if not pattern.startswith(("!", "*", *config.link))
+        and not any(matches([pattern], path) for path in [*files, *config.link])
     ]
     if project._git.text(
         "status", "--porcelain", "--ignore-submodules=dirty", "--", ":/", ":!/trialog.toml"
@@ -77,7 +92,7 @@ def normalize(project: Project, config: Config) -> Config:
         harness=config.harness or ("command" if config.agent_cmd and not config.agents else ""),
         slots=slots,
         **{key: tuple(_relative(project, key, it) for it in getattr(config, key))
-           for key in ("scope", "protect", "link", "cache")},
+           for key in ("scope", "protect", "hide", "link", "cache")},
     )  # fmt: skip
 
 

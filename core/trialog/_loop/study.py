@@ -14,7 +14,7 @@ from .._git.project import Project
 from .._jobs.awake import awake
 from .._model.config import Config, overlay, validate
 from .._model.errors import UsageError
-from .._model.scope import matches
+from .._model.scope import protected
 from .._model.state import State
 from .._plugins.cast import assemble, load_plugins
 from .._record.stream import Stream
@@ -43,7 +43,7 @@ Listener = Callable[[Record], None]
 
 _LONGEST_NOTE = 1500
 # Changing one of these would make earlier results incomparable with later ones.
-_FIXED = ("name", "scope", "protect", "direction", "seed", "link")
+_FIXED = ("name", "scope", "protect", "hide", "direction", "seed", "link")
 _FIXED_ONCE_MEASURED = ("verify", "metric", "holdout", "sealed", "setup")
 
 
@@ -72,14 +72,14 @@ class Study:
             config = msgspec.structs.replace(config, harness=harness)
         start.preflight(config, assemble(project, config, plugins, agents=not manual))
         id, tree = secrets.token_hex(8), git.text("rev-parse", f"{base}^{{tree}}")
-        protected = tuple(path for path in project.files(base) if matches(config.protect, path))
+        watched = tuple(path for path in project.files(base) if protected(config, path))
         fingerprints = {name: inputs.fingerprint(project.root / name) for name in config.link}
         stream, mode = Stream(project.log, id), "manual" if manual else "loop"
         with stream.transaction():
             config = msgspec.structs.replace(config, name=start.choose_name(project, config))
             git.pin(id, base)
             stream.append(
-                StudyStarted(msgspec.to_builtins(config), base, mode, plugins.versions, protected),
+                StudyStarted(msgspec.to_builtins(config), base, mode, plugins.versions, watched),
                 *([InputsRecorded(fingerprints)] if fingerprints else []),
                 *map(StudyWarned, [*warnings, *plugins.problems]),
                 ProposalMade(

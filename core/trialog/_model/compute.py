@@ -29,6 +29,7 @@ class Job:
     resources: Resources = field(default_factory=Resources)
     slot: int = 0  # no two jobs of a study share one at a time; equal slots, alike places
     device: str = ""
+    hide: tuple[str, ...] = ()  # globs of held-out paths, for a backend that can hide them
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,7 @@ class Config(Struct, frozen=True, kw_only=True):
     guard: str = ""
     holdout: str = ""
     sealed: str = ""
+    hide: tuple[str, ...] = ()  # held-out paths: protected too, but never named to an agent
     bounds: tuple[str, ...] = ()
     min_gain: Price = 0.0
     artifacts: tuple[str, ...] = ()

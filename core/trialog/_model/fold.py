@@ -191,6 +191,9 @@ def _verified(state: State, event: ev.VerificationRecorded) -> None:
         experiment.flags = tuple(dict.fromkeys(experiment.flags + event.flags))
     if event.veto and experiment.veto is None:
         experiment.veto = event.veto, event.reason
+        if event.run is not None and state.runs[event.run].hidden:  # briefs quote this reason
+            see = f"See `trialog show {experiment.number}`, outside a session."
+            experiment.veto = "rejected", f"The held-out run failed or gave no number. {see}"
 
 
 def _note_on_run(state: State, run: Run, event: ev.VerificationRecorded) -> None:

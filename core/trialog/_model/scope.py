@@ -29,4 +29,9 @@ def matches(patterns: Sequence[str], path: str) -> bool:
 
 def editable(config: Config, path: str) -> bool:
     """In scope and not protected."""
-    return matches(config.scope, path) and not matches(config.protect, path)
+    return matches(config.scope, path) and not protected(config, path)
+
+
+def protected(config: Config, path: str) -> bool:
+    """Named by `protect`, or held out."""
+    return matches(config.protect, path) or matches(config.hide, path)

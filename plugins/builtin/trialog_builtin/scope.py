@@ -2,7 +2,7 @@
 
 import trialog
 from trialog.events import Change
-from trialog.kit import matches, scripts_named
+from trialog.kit import editable, matches, scripts_named
 
 _VERBS = {"A": "adds", "D": "deletes"}
 _SYMLINK, _SUBMODULE = "120000", "160000"
@@ -24,15 +24,18 @@ class Scope(trialog.Verifier):
     def read(
         self, state: trialog.State, run: trialog.Run, output: trialog.Output
     ) -> trialog.Finding | None:
-        if run.touched:
-            reason = f"The protected file {run.touched[0]} was changed while the run was going."
-            return trialog.Finding(reason, veto="rejected")
-        return None
+        if not run.touched:
+            return None
+        path, config = run.touched[0], state.config
+        what = f"The {'linked input' if path in config.link else 'protected file'} {path}"
+        if matches(config.hide, path):
+            what = "A protected file"
+        return trialog.Finding(f"{what} was changed while the run was going.", veto="rejected")
 
     def gate(self, state: trialog.State, experiment: trialog.Experiment) -> trialog.Finding | None:
         config = state.config
         scripts = scripts_named(self._context.project, state.base or "HEAD", config.verify)
-        open_scripts = [it for it in scripts if not matches(config.protect, it)]
+        open_scripts = [it for it in scripts if editable(config, it)]
         # With a protected script after it, an editable one is only a step on the way to the score.
         if not open_scripts or open_scripts[-1] != scripts[-1]:
             return None
@@ -47,7 +50,7 @@ class Scope(trialog.Verifier):
 
 def _fault(config: trialog.Config, change: Change) -> str | None:
     does = f"It {_VERBS.get(change.action, 'edits')} {change.path}"
-    if matches(config.protect, change.path):
+    if matches(config.protect, change.path) or matches(config.hide, change.path):
         return f"{does}, which is protected."
     if matches(config.link, change.path) or matches(config.cache, change.path):
         return f"{does}, which is a linked input or a cache."
