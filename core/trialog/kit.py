@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._model.errors import suggest
     from ._model.scope import editable, matches
     from ._model.summary import describe, number, summarize
+    from ._plugins.skills import Skill, find_skills
 else:
     from ._lazy import exporter
 
@@ -30,6 +31,7 @@ else:
             "_model.errors": "suggest",
             "_model.scope": "editable matches",
             "_model.summary": "describe number summarize",
+            "_plugins.skills": "Skill find_skills",
         }
     )
 
@@ -37,12 +39,14 @@ __all__ = [
     "AgentExit",
     "HostBackend",
     "JsonOption",
+    "Skill",
     "StudyArgument",
     "StudyOption",
     "WRAPPER",
     "describe",
     "drive_and_report",
     "editable",
+    "find_skills",
     "job_spec",
     "matches",
     "number",
