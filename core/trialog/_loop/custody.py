@@ -41,9 +41,9 @@ def locked(stream: Stream, wait: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def halted_by_signals() -> Iterator[Flag]:
+def halted_by_signals(flag: Flag | None = None) -> Iterator[Flag]:
     """A flag that Ctrl-C, SIGTERM or a closed terminal sets. A second Ctrl-C kills at once."""
-    halt = Flag()
+    halt = flag or Flag()
     if current_thread() is not main_thread():
         yield halt
         return

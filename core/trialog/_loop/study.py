@@ -13,7 +13,7 @@ import structlog
 from .._git.project import Project
 from .._jobs.awake import awake
 from .._model.config import Config, overlay, validate
-from .._model.errors import UsageError
+from .._model.errors import TrialogError, UsageError
 from .._model.scope import protected
 from .._model.state import State
 from .._plugins.cast import assemble, load_plugins
@@ -61,6 +61,7 @@ class Study:
         A manual study needs no harness, scope or direction; without a direction, nothing is judged.
         """
         project = project if isinstance(project, Project) else Project(project)
+        _refuse_in_session(project, "start a study")
         git = project._git
         if not (base := git.resolve("HEAD^{commit}")):
             raise UsageError("This repository has no commit yet. Commit your files first.")
@@ -85,6 +86,7 @@ class Study:
                 ProposalMade(
                     0, base, tree, "baseline", Origin("baseline"), draft=not config.direction
                 ),
+                *([StudyStopped("idle", True, "Nothing is waiting.")] if manual else []),
             )
         return cls(id, project)
 
@@ -162,6 +164,7 @@ class Study:
 
     def reconfigure(self, changes: Mapping[str, Any], accept_inputs: bool = False) -> None:
         """Change settings for what is still to come. No driver may be at work."""
+        _refuse_in_session(self.project, "change a study's command, budgets or other settings")
         with custody.locked(self._stream):
             state = self.state
             old = msgspec.to_builtins(state.config)
@@ -204,6 +207,11 @@ class Study:
 def run(config: Config, project: Where = ".", on_record: Listener | None = None) -> State:
     """Start a study and drive it until it stops."""
     return Study.start(config, project).drive(on_record)
+
+
+def _refuse_in_session(project: Project, act: str) -> None:
+    if project.in_session:
+        raise TrialogError(f"Only the user can {act}, from their own checkout. This is a session.")
 
 
 def _await_clean_up() -> None:
