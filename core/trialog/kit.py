@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ._model.errors import suggest
     from ._model.scope import editable, matches
     from ._model.summary import describe, number, summarize
+    from ._remote.logged import LogBackend, Sighting
+    from ._remote.parcels import Parcel, RemoteSettings
     from ._plugins.skills import Skill, find_skills
 else:
     from ._lazy import exporter
@@ -31,6 +33,8 @@ else:
             "_model.errors": "suggest",
             "_model.scope": "editable matches",
             "_model.summary": "describe number summarize",
+            "_remote.logged": "LogBackend Sighting",
+            "_remote.parcels": "Parcel RemoteSettings",
             "_plugins.skills": "Skill find_skills",
         }
     )
@@ -39,6 +43,10 @@ __all__ = [
     "AgentExit",
     "HostBackend",
     "JsonOption",
+    "LogBackend",
+    "Parcel",
+    "RemoteSettings",
+    "Sighting",
     "Skill",
     "StudyArgument",
     "StudyOption",

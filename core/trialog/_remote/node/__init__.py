@@ -1,0 +1,1 @@
+"""Runs on machines without Trialog, so it needs only the standard library of Python 3.8."""

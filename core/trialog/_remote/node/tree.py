@@ -1,0 +1,183 @@
+"""A reused checkout on the far side, made to hold exactly what a job's bundles say.
+
+A bundle is a zip file. Its member `manifest` maps paths to [kind, digest], or to null to take
+one out of an earlier bundle; every other member is content, named by its digest.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import time
+import zipfile
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from hashlib import sha256
+from typing import Any
+
+FILE, PROGRAM, LINK, FOLDER = "file", "program", "link", "folder"
+
+
+class Checkout:
+    """The files in `home`/tree, and a note of what they are."""
+
+    def __init__(self, home: str) -> None:
+        self.home, self.path = home, f"{home}/tree"
+        self.note: dict[str, Any] = {}
+        self.noted = 0
+        with suppress(OSError, ValueError), open(f"{home}/note") as file:
+            self.note, self.noted = json.load(file), os.fstat(file.fileno()).st_mtime_ns
+
+    def prepare(self, order: dict[str, Any], bundles: list[str]) -> bool:
+        """Hold the job's files and nothing stale. Returns whether setup has to run."""
+        wanted, sources = read_bundles(bundles)
+        old, caches = self.note, order["cache"]
+        remove(f"{self.home}/note")  # if this is cut short, the next job starts cold
+        set_up = bool(order["setup"]) and old.get("setup_key") == order["setup_key"]
+        keep = list(old["made"]) if set_up else []
+        if caches and old.get("exited") and cache_holds(old["files"], wanted, order["recipes"]):
+            keep += caches
+            if {path: it[:2] for path, it in old["files"].items()} != wanted:
+                # Tools that compare whole seconds must see each new file as newer than the cache.
+                time.sleep(min(1.05, max(0.0, self.noted // 10**9 + 1.02 - time.time())))
+        elif any(overlap(made, cache) for made in keep for cache in caches):
+            keep, set_up = [], False
+        if os.path.islink(self.path):
+            os.unlink(self.path)
+        os.makedirs(self.path, exist_ok=True)
+        for path in strangers(self.path, wanted, keep):
+            remove(f"{self.path}/{path}")
+        files = {}
+        for path, (kind, digest) in wanted.items():
+            full = f"{self.path}/{path}"
+            if not self.intact(full, old.get("files", {}).get(path), kind, digest):
+                write(full, kind, sources[digest], digest)
+            files[path] = [kind, digest, *stamp(full)]
+        for name in caches:
+            if os.path.islink(f"{self.path}/{name}"):
+                os.unlink(f"{self.path}/{name}")
+            os.makedirs(f"{self.path}/{name}", exist_ok=True)
+        self.note = {"files": files}
+        if set_up:
+            self.note.update(setup_key=old["setup_key"], made=old["made"])
+        self.save()
+        # The note is written again after the run; `settled` keeps the moment that matters.
+        self.note["settled"] = os.stat(f"{self.home}/note").st_mtime_ns
+        self.save()
+        return bool(order["setup"]) and not set_up
+
+    def intact(self, full: str, known: list[Any] | None, kind: str, digest: str) -> bool:
+        if not known or not os.path.lexists(full) or known != [kind, digest, *stamp(full)]:
+            return False
+        if kind in (LINK, FOLDER) or known[-1] < self.note.get("settled", 0):
+            return True
+        # A write in the same tick of the clock as ours would have left the stamp as it was.
+        with open(full, "rb") as file:
+            return digest_of(file) == digest
+
+    def note_setup(self, key: str) -> None:
+        """What setup made is whatever is there after it that no bundle holds."""
+        self.note.update(setup_key=key, made=strangers(self.path, self.note["files"], []))
+        self.save()
+
+    def note_exit(self) -> None:
+        """Only then are caches kept: a killed build leaves files that look up to date."""
+        if self.note:
+            self.note["exited"] = True
+            self.save()
+
+    def save(self) -> None:
+        with open(f"{self.home}/note.tmp", "w") as file:
+            file.write(json.dumps(self.note))
+        os.rename(f"{self.home}/note.tmp", f"{self.home}/note")
+
+
+def read_bundles(paths: list[str]) -> tuple[dict[str, list[str]], dict[str, zipfile.ZipFile]]:
+    """What each path is to be, and the bundle that has each digest."""
+    entries, sources = {}, {}
+    for path in paths:
+        bundle = zipfile.ZipFile(path)
+        entries.update(json.loads(bundle.read("manifest")))
+        sources.update(dict.fromkeys(bundle.namelist(), bundle))
+    return {path: entry for path, entry in entries.items() if entry}, sources
+
+
+def write(full: str, kind: str, bundle: zipfile.ZipFile, digest: str) -> None:
+    if kind == FOLDER:
+        os.makedirs(full, exist_ok=True)
+        return
+    remove(full)
+    os.makedirs(os.path.dirname(full), exist_ok=True)
+    if kind == LINK:
+        os.symlink(bundle.read(digest), os.fsencode(full))
+        return
+    target = os.open(
+        full, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755 if kind == PROGRAM else 0o644
+    )
+    with open(target, "wb") as file, bundle.open(digest) as source:
+        shutil.copyfileobj(source, file, 2**20)
+
+
+def strangers(root: str, wanted: dict[str, list[Any]], keep: list[str]) -> list[str]:
+    """The topmost paths under `root` that are neither wanted nor kept."""
+    needed = {path for path, entry in wanted.items() if entry[0] == FOLDER} | parents(list(wanted))
+    kept, ways = set(keep), parents(keep)
+    found, folders = [], [""]
+    while folders:
+        folder = folders.pop()
+        os.chmod(f"{root}/{folder}", 0o755)  # the last run may have locked it
+        for entry in os.scandir(f"{root}/{folder}"):
+            path = folder + entry.name
+            if path in needed or path in ways:
+                if not entry.is_dir(follow_symlinks=False):  # nothing is written through a link
+                    found.append(path)
+                elif path not in kept:
+                    folders.append(f"{path}/")
+            elif path not in wanted and path not in kept:
+                found.append(path)
+    return found
+
+
+def parents(paths: list[str]) -> set[str]:
+    found: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in found:
+            found.add(path)
+    return found
+
+
+def cache_holds(old: dict[str, list[Any]], new: dict[str, list[str]], recipes: list[str]) -> bool:
+    """Build tools miss a deleted file, and a change to one that matches `recipes`."""
+    changed = [path for path in new if old.get(path, [])[:2] != new[path]]
+    return old.keys() <= new.keys() and not any(
+        fnmatchcase(os.path.basename(path), recipe) for path in changed for recipe in recipes
+    )
+
+
+def overlap(one: str, other: str) -> bool:
+    return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
+
+
+def stamp(path: str) -> list[int]:
+    stat = os.lstat(path)
+    return [stat.st_ino, stat.st_mode, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns]
+
+
+def digest_of(file: Any) -> str:
+    total = sha256()
+    while data := file.read(2**20):
+        total.update(data)
+    return total.hexdigest()[:40]
+
+
+def remove(path: str) -> None:
+    """Remove a file, link or folder if it exists, even one that was made read-only."""
+    with suppress(FileNotFoundError):
+        if os.path.islink(path) or not os.path.isdir(path):
+            os.unlink(path)
+            return
+        os.chmod(path, 0o700)
+        for name in os.listdir(path):
+            remove(f"{path}/{name}")
+        os.rmdir(path)
