@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ._cli.files import read_config
     from ._cli.progress import drive_and_report
     from ._jobs.agent import AgentExit, run_agent
+    from ._jobs.agent_cli import AgentStream, guard_command, locate, probe, remedy_for
     from ._jobs.folder import job_spec
     from ._jobs.host import HostBackend
     from ._jobs.launch import WRAPPER, tethered
@@ -26,6 +27,7 @@ else:
             "_cli.files": "read_config",
             "_cli.progress": "drive_and_report",
             "_jobs.agent": "AgentExit run_agent",
+            "_jobs.agent_cli": "AgentStream guard_command locate probe remedy_for",
             "_jobs.folder": "job_spec",
             "_jobs.host": "HostBackend",
             "_jobs.launch": "WRAPPER tethered",
@@ -41,6 +43,7 @@ else:
 
 __all__ = [
     "AgentExit",
+    "AgentStream",
     "HostBackend",
     "JsonOption",
     "LogBackend",
@@ -55,13 +58,17 @@ __all__ = [
     "drive_and_report",
     "editable",
     "find_skills",
+    "guard_command",
     "job_spec",
+    "locate",
     "matches",
     "number",
     "open_study",
     "plain",
     "print_json",
+    "probe",
     "read_config",
+    "remedy_for",
     "run_agent",
     "scripts_named",
     "suggest",
