@@ -81,7 +81,7 @@ def rewrite(source: bytes, values: Mapping[Constant, Number]) -> bytes:
 
 
 def _decode(source: bytes) -> tuple[list[str], str]:
-    encoding, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+    encoding, _ = tokenize.detect_encoding(iter(source.splitlines(keepends=True)).__next__)
     return io.StringIO(source.decode(encoding), newline="").readlines(), encoding
 
 

@@ -9,7 +9,7 @@ from math import floor, log10
 Number = int | float
 
 LARGEST = 1e15  # beyond it, floats no longer tell whole numbers apart
-_PLAIN = r"[-+]?(?:\d[\d_]*(?:\.\d+|\.(?!\.))?|\.\d+)(?:e[-+]?\d+)?"
+_PLAIN = r"[-+]?(?:\d[\d_]*(?:\.\d+|\.(?=e|[,\])]| to))?|\.\d+)(?:e[-+]?\d+)?"
 _GROUPED = rf"(?:[-+]?[1-9]\d{{0,2}}(?:,\d{{3}})+|{_PLAIN})"
 _START, _END = r"(?<![\w.*^/+-])(?<!\d,)", r"(?![\w%*^/-]|[.,]\d)"
 _DOTS = r"\.\.[.=]?"
