@@ -1,0 +1,115 @@
+"""The `codex` harness."""
+
+import os
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+import trialog
+from trialog.kit import guard_command, locate, probe
+
+from .stream import Stream, home
+
+
+class Codex:
+    """OpenAI's Codex CLI, with your own login and configuration."""
+
+    abilities = trialog.Abilities(metered=True, hooks=True, interactive=True, automatic=True)
+
+    class Settings(msgspec.Struct):
+        program: str = "codex"
+        args: tuple[str, ...] = ()
+        sandbox: Literal["workspace-write", "danger-full-access"] = "workspace-write"
+
+    def __init__(self, context: trialog.Context) -> None:
+        self._context, self._settings = context, context.settings(self.Settings)
+        self._program = locate(self._settings.program)
+
+    def detect(self) -> trialog.Readiness:
+        if not self._program:
+            fix = "Install it with `npm install -g @openai/codex`."
+            return trialog.Readiness(False, f"{self._settings.program} was not found. {fix}")
+        works, version = probe(self._program, "--version")
+        if not works:
+            return trialog.Readiness(False, f"`codex --version` failed: {version[-300:]}")
+        # `login status` knows nothing of keys in the environment, or of other providers.
+        elsewhere = _configuration(os.environ).get("model_provider", "openai") != "openai"
+        own_way = elsewhere or self._settings.args or os.environ.get("CODEX_API_KEY")
+        if not (own_way or probe(self._program, "login", "status")[0]):
+            fix = "Run `codex login`, or set CODEX_API_KEY."
+            return trialog.Readiness(False, f"Codex is not logged in. {fix}")
+        return trialog.Readiness(True, version)
+
+    def take_turn(self, turn: trialog.Turn) -> trialog.TurnResult:
+        stream = Stream(turn)
+        before = stream.recorded(stream.resumed)
+        argv = [self._program or self._settings.program]
+        argv += ["--no-daemon"] if turn.interactive else ["exec", "--json"]
+        argv += [*self._settings.args, *self._options(turn)]
+        if stream.resumed:
+            argv += ["fork" if stream.forks else "resume", stream.resumed]
+        if turn.interactive:
+            known = stream.threads()
+            stream.run([*argv, *(["--", turn.brief] if turn.brief else [])])
+            stream.session = stream.session or stream.begun_here(known)
+        else:
+            stream.run([*argv, "-"])
+        return stream.result(stream.total or stream.recorded(stream.session), before)
+
+    def _options(self, turn: trialog.Turn) -> Iterator[str]:
+        # Under a prefix the agent is confined already, and sandboxes do not nest on macOS.
+        sandbox = "danger-full-access" if turn.prefix else self._settings.sandbox
+        yield from ("--sandbox", sandbox, "--cd", str(turn.worktree))
+        # A login shell would replace PATH, and with it `trialog` and the user's environment.
+        yield from ("-c", "allow_login_shell=false")
+        if not turn.interactive:
+            yield from ("-c", 'approval_policy="never"')
+        if sandbox == "workspace-write":
+            for folder in self._writable(turn):
+                yield from ("--add-dir", str(folder))
+        if turn.model:
+            yield f"--model={turn.model}"
+        if turn.playbook:
+            own = _configuration(turn.env).get("developer_instructions", "")
+            text = f"{own}\n\n{turn.playbook}".strip()
+            yield from ("-c", f"developer_instructions={_quoted(text)}")
+        if turn.hook:
+            adapter = sys.executable, "-I", "-S", str(Path(__file__).with_name("patches.py"))
+            command = _quoted(guard_command([*adapter, *turn.hook]))
+            hook = f'{{type="command",command={command},timeout=600}}'
+            # Without the last flag, a hook that nobody approved by hand is skipped in silence.
+            yield from ("-c", f"hooks.PreToolUse=[{{hooks=[{hook}]}}]", "--enable", "hooks")
+            yield "--dangerously-bypass-hook-trust"
+
+    def _writable(self, turn: trialog.Turn) -> list[Path]:
+        """What `trialog` commands write: the log, and outside the loop commits and checkouts."""
+        project = self._context.project
+        folders = [project.data_dir]
+        if turn.experiment is None:
+            folders += [project.cache_dir, *(project.git_dir / it for it in ("objects", "refs"))]
+        return [folder for folder in folders if folder.is_dir()]
+
+
+def _configuration(env: Mapping[str, str]) -> dict[str, Any]:
+    path = home(env) / "config.toml"
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise trialog.UsageError(f"Cannot read {path}: {error}. Correct it.") from None
+
+
+def _quoted(text: str) -> str:
+    import tomli_w
+
+    return tomli_w.dumps({"text": text}).removeprefix("text = ").rstrip("\n")
+
+
+@trialog.hookimpl
+def trialog_harnesses() -> dict[str, type[Codex]]:
+    return {"codex": Codex}
