@@ -1,0 +1,91 @@
+"""What a template may say: plain values, none of which names a held-out command or script."""
+
+from itertools import islice
+from typing import Any
+
+import structlog
+
+import trialog
+from trialog import kit
+
+from .template import RULES, read
+
+_GUIDES = ("AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md")
+_RECENT = 5
+_LONGEST_RULES = 16_000
+
+
+def rules(project: trialog.Project) -> str:
+    return (read(project.root / RULES, _LONGEST_RULES) or "").strip()
+
+
+def standing(project: trialog.Project, state: trialog.State) -> dict[str, Any]:
+    """The facts that cost a look at the repository, and hold while the settings do."""
+    config, base = state.config, state.base or "HEAD"
+
+    def scripts(*commands: str) -> set[str]:
+        return {path for it in commands if it for path in kit.scripts_named(project, base, it)}
+
+    hidden = scripts(config.holdout, config.sealed)
+
+    def shown(paths: tuple[str, ...]) -> list[str]:
+        return [path for path in paths if path not in hidden][:40]
+
+    skills, problems = kit.find_skills(project, config)
+    for problem in problems:
+        structlog.get_logger().warning(problem)
+    wanted = config.resources
+    needs = (wanted.cpus, "CPUs"), (wanted.memory_gb, "GB"), (wanted.gpus, "GPUs")
+    return {
+        "project": project.root.name,
+        "guides": [name for name in _GUIDES if (project.root / name).is_file()],
+        "study": state.name,
+        "goal": config.goal[:2000],
+        "command": config.verify[:1000],
+        "guard": config.guard[:1000],
+        "metric": config.metric,
+        "direction": config.direction,
+        "scope": shown(config.scope),
+        "protected": shown(config.protect),
+        "links": shown(config.link),
+        "artifacts": shown(config.artifacts),
+        "backend": config.backend,
+        "resources": [f"{amount:g} {unit}" for amount, unit in needs if amount],
+        "slots": config.slots,
+        "timeout": config.timeout,
+        "gpus_hidden": not config.agent_gpus and bool(config.devices or wanted.gpus),
+        "skills": [
+            {"name": it.name, "description": it.description, "own": it.own}
+            for it in skills.values()
+        ],
+    }
+
+
+def current(turn: trialog.Turn, state: trialog.State) -> dict[str, Any]:
+    """The facts of this turn, in a time that does not grow with the study."""
+    session = state.sessions.get(turn.env.get("TRIALOG_SESSION", ""))
+    # The loop's planning turn has no experiment either.
+    manual = session.origin.purpose == "manual" if session else turn.experiment is None
+    latest = (state.experiments[number] for number in islice(reversed(state.decided), _RECENT))
+    champion = None if state.champion is None else state.experiments[state.champion]
+    return {
+        "manual": manual,
+        "session": turn.env.get("TRIALOG_WORKSPACE", ""),
+        "reports": turn.env.get("TRIALOG_REPORTS", ""),
+        "helpers": int(turn.env.get("TRIALOG_HELPERS", "0")),
+        "tried": max(0, len(state.experiments) - 1),
+        "kept": len(state.keeps),
+        "champion": _experiment(champion) if champion else None,
+        "recent": [_experiment(it) for it in latest],
+        "notes": [note[:500] for note in state.notes[-5:]],
+        "dollars_left": turn.max_cost,
+    }
+
+
+def _experiment(it: trialog.Experiment) -> dict[str, Any]:
+    return {
+        "number": it.number,
+        "status": it.status,
+        "value": "" if it.value is None else kit.number(it.value),
+        "description": it.description.partition("\n")[0][:140],
+    }
