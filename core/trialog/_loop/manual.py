@@ -1,48 +1,38 @@
 """Growing a study's tree by hand, under the same rules as the loop."""
 
-import re
+import fcntl
+import signal
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from threading import Event as Flag
+from threading import current_thread, main_thread
 
-from .._git.worktree import Worktree, remove
+import msgspec
+
 from .._model.agents import Entry, Harness, TurnResult
 from .._model.errors import TrialogError, UsageError
-from .._model.state import Experiment, State
-from .._plugins.cast import build_preparers, load_plugins
-from ..events import DecisionMade, ExperimentDescribed, Origin, ProposalMade, SessionStarted
-from . import budgets, custody, inputs, proposals, start, turns
+from .._model.state import Experiment, Run, State
+from .._plugins.cast import build_preparers, load_plugins, resolve_profile
+from ..events import (
+    DecisionMade,
+    ExperimentDescribed,
+    Origin,
+    ProposalMade,
+    SessionFinished,
+    SessionStarted,
+)
+from . import budgets, custody, proposals, start, turns
 from .driver import follow_champion
 from .study import Study
+from .workspace import Workspace
 
+__all__ = ["Hand", "Workspace"]
 
-class Workspace:
-    """A private worktree that lasts until it is removed."""
-
-    def __init__(self, study: Study, name: str) -> None:
-        if not re.fullmatch(r"\w[\w.-]{0,63}", name):
-            raise UsageError(f"{name!r} cannot name a workspace. Use letters, digits, - and _.")
-        self._study = study
-        home = study.project.cache_dir / "manual" / study.state.id / name
-        self._worktree = Worktree(study.project, home)
-        self.path = self._worktree.path
-
-    def switch(self, revision: str) -> None:
-        """Hold exactly this commit or tree. Edits are dropped, so take a `snapshot` first."""
-        git, link = self._study.project._git, self._study.state.config.link
-        commit = git.resolve(f"{revision}^{{commit}}") or git.commit(revision, [], "workspace")
-        self._worktree.home.mkdir(parents=True, exist_ok=True)
-        self._worktree.switch(commit, link)
-        for name in link:
-            inputs.copy_if_small(self.path / name)
-
-    def snapshot(self) -> str:
-        """The tree of the files as they are now, less those that git ignores."""
-        return self._worktree.snapshot()
-
-    def remove(self) -> None:
-        remove(self._worktree.home)
+_DIED = "Its process died."
+_INTERACTIVE = "interactive"
 
 
 class Hand:
@@ -62,17 +52,15 @@ class Hand:
     ) -> Experiment:
         """Commit a tree (by default the parent's) as a child of `parent`.
 
-        `number` proposes an earlier experiment again, which is refused once it has a result. Unless
-        it is a draft, a driver then runs it: see `Study.drive`.
+        `number` replaces a draft's commit, and is refused for any other experiment. Unless the
+        result is a draft, a driver then runs it: see `Study.drive`.
         """
         text = self._project.log.mask(" ".join(description.split()))[:300]
         with self._stream.transaction() as state:
-            if not draft and not state.config.verify:
-                raise UsageError("The study has no command to run. Set one with --verify.")
-            if number is not None:
-                self._check_unfrozen(state, number)
-            if number == 0:
-                return self._run_baseline(state, tree)
+            if not draft:
+                _check_command(state)
+            if number is not None and not (number and state.experiment(number).draft):
+                raise _frozen(state.experiments[number])
             before = state.experiment(parent)
             if before.draft and before.number:
                 raise UsageError(f"Experiment {parent} is a draft and may change. Run it first.")
@@ -86,6 +74,35 @@ class Hand:
                 draft=draft,
             )
             self._stream.append(*events)
+            return state.experiments[number]
+
+    def queue(self, number: int, tree: str | None = None) -> Experiment:
+        """Have a commit run as it is: the baseline, or one that has no result from the command.
+
+        A `tree` that differs from the experiment's is refused.
+        """
+        with self._stream.transaction() as state:
+            it = state.experiment(number)
+            if tree not in (None, it.tree):
+                raise _frozen(it)
+            _check_command(state)
+            if number in state.open_experiments:
+                return it
+            if any(run.outcome is None for run in it.runs):
+                raise TrialogError(f"The run of experiment {number} is still ending. Try again.")
+            ran = it.results("verify")
+            # The command can change only until it first works, so these are all failures.
+            outdated = ran and all(state.config.verify not in run.command for run in ran)
+            mendable = not number and it.status not in ("baseline", "done")
+            if not (it.draft or outdated or mendable or (it.status == "cancelled" and not ran)):
+                raise _frozen(it)
+            self._stream.append(
+                ProposalMade(
+                    *(number, it.commit, it.tree, it.description),
+                    msgspec.structs.replace(it.origin, purpose="manual") if number else it.origin,
+                    *(it.hypothesis, it.session, it.changes, it.simpler, it.params),
+                )
+            )
             return state.experiments[number]
 
     def describe(self, number: int, text: str) -> None:
@@ -103,22 +120,50 @@ class Hand:
         """Make an experiment that ran the champion. It is flagged as promoted by hand."""
         with self._stream.transaction() as state:
             it = state.experiment(number)
+            if number == state.champion:
+                return
             if it.status not in ("done", "discard", "keep", "baseline"):
                 raise UsageError(
-                    f"Experiment {number} is {it.status}. Only one that ran and passed its "
-                    "verifiers can be promoted."
+                    f"Experiment {number} is {'a draft' if it.draft else it.status}. Only one "
+                    "that ran to its end can be promoted."
                 )
-            if self._project.in_session and state.config.direction and number != state.champion:
+            if self._project.in_session and state.config.direction:
                 raise TrialogError(
-                    "In a study with a metric the judge decides. Only the user can overrule it, "
-                    "from outside a session."
+                    "In a study with a direction the judge decides. Only the user can overrule "
+                    "it, from their own checkout."
                 )
-            status, reason = "keep" if number else it.status, f"Promoted by hand. {it.reason}"
-            decision = DecisionMade(
-                number, status, reason, it.value, True, it.evidence, ("by-hand",)
+            status = "keep" if number else it.status
+            reason = "Promoted by hand. " + it.reason.removeprefix("Promoted by hand. ")
+            self._stream.append(
+                DecisionMade(number, status, reason, it.value, True, it.evidence, ("by-hand",))
             )
-            self._stream.append(decision)
         follow_champion(self._project, self._stream)
+
+    def output(self, run: Run) -> bytes:
+        """What a run has printed so far, with secrets masked. A hidden run is refused."""
+        project, log = self._project, self._project.log
+        if run.hidden:
+            raise TrialogError("The output of a held-out run is not shown.")
+        if run.outcome is None:
+            config = resolve_profile(self._study.state.config)
+            backend = load_plugins(project, config).build(
+                "backend", config.backend, config, project
+            )
+            status = backend.poll(run.key, 0, 0)
+            if (run := self._study.state.runs[run.key]).outcome is None:
+                return log._masker.data(status.output)
+        if run.output is None:
+            return b""
+        try:
+            return log.blobs.path(run.output).read_bytes()
+        except FileNotFoundError:
+            raise TrialogError(f"The output of run {run.key} is no longer stored.") from None
+
+    def check_turn(self, harness: str = "", agent_cmd: str = "", interactive: bool = False) -> str:
+        """The harness that would take a turn now. Raises if it, or a budget, does not allow one."""
+        name, _ = self._agent(harness, agent_cmd, interactive)
+        self._check_budgets(self._study.state)
+        return name
 
     def take_turn(
         self,
@@ -127,67 +172,127 @@ class Hand:
         harness: str = "",
         model: str = "",
         *,
+        agent_cmd: str = "",
         conversation: str | None = None,
         interactive: bool = False,
         env: dict[str, str] | None = None,
         emit: Callable[[Entry], None] = lambda entry: None,
+        cancel: Flag | None = None,
     ) -> TurnResult:
-        """Give an agent a turn in a workspace. It is recorded, and counts against the budgets."""
+        """Give an agent a turn in a workspace. It is recorded, and counts against the budgets.
+
+        A signal sets `cancel`, and so may the caller.
+        """
         project, config = self._project, self._study.state.config
-        plugins = load_plugins(project, config)
-        harness = harness or self.default_harness()
-        agent: Harness = plugins.build("harness", harness, config, project)
-        start.check_budgets(config, harness, agent.abilities.priced, agent.abilities.metered)
-        if interactive and not agent.abilities.interactive:
-            raise UsageError(f"The harness {harness} has no interface of its own. Give a prompt.")
-        if not (found := agent.detect()).ready:
-            raise UsageError(f"The harness {harness} is not ready. {found.detail}")
-        preparers, brief = build_preparers(project, config, plugins), project.log.blobs.put(prompt)
-        with turns.scratch_folder(project) as scratch, custody.halted_by_signals() as halt:
+        harness, agent = self._agent(harness, agent_cmd, interactive)
+        model = model or dict(reversed(config.team)).get(harness, "")
+        preparers = build_preparers(project, config, load_plugins(project, config))
+        brief = project.log.blobs.put(prompt)
+        with ExitStack() as held:
+            scratch = Path(held.enter_context(turns.scratch_folder(project)))
+            halt = held.enter_context(custody.halted_by_signals(cancel))
+            if interactive and current_thread() is main_thread():
+                signal.signal(signal.SIGINT, lambda *_: None)  # it is for the agent's interface
             with self._stream.transaction() as state:
-                if stop := budgets.exhausted(
-                    state, state.time if state.mode != "loop" else time.time()
-                ):
-                    raise TrialogError(f"{stop.text} Raise it with `trialog resume`.")
+                self._end_dead_turns(state)
+                self._check_budgets(state)
                 key = f"s{len(state.sessions) + 1}"
-                self._stream.append(
-                    SessionStarted(key, harness, brief, model, None, Origin("manual"))
-                )
-                turn = turns.new_turn(
-                    state, state.sessions[key], prompt, workspace.path, Path(scratch)
-                )
+                fcntl.flock(held.enter_context(self._lock(key).open("a")), fcntl.LOCK_EX)
+                origin = Origin("manual", tag=_INTERACTIVE * interactive)
+                self._stream.append(SessionStarted(key, harness, brief, model, None, origin))
+                turn = turns.new_turn(state, state.sessions[key], prompt, workspace.path, scratch)
+            held.callback(self._lock(key).unlink)
             turn = replace(turn, conversation=conversation, interactive=interactive, emit=emit)
-            turn = replace(turn, env={**turn.env, **(env or {})})
-            if not interactive:  # there, Ctrl-C belongs to the agent's interface
-                turn = replace(turn, cancel=halt)
-            for preparer in preparers:
-                turn = preparer.prepare(turn, state)
+            turn = replace(turn, env={**turn.env, **(env or {})}, cancel=halt)
+            try:
+                for preparer in preparers:
+                    turn = preparer.prepare(turn, state)
+            except Exception as error:
+                self._stream.append(SessionFinished(key, "stop", error=str(error)))
+                raise
             result, finished = turns.take(project, config, key, agent, turn)
-        self._stream.append(finished)
+            self._stream.append(finished)
         return result
 
-    def default_harness(self) -> str:
-        """The study's harness or, if it has none, the one that is ready."""
-        config = self._study.state.config
-        plugins = load_plugins(self._project, config)
-        return config.team[0][0] or start.choose_harness(self._project, config, plugins)
+    def _agent(self, name: str, agent_cmd: str, interactive: bool) -> tuple[str, Harness]:
+        project, config = self._project, self._study.state.config
+        config = msgspec.structs.replace(config, agent_cmd=agent_cmd or config.agent_cmd)
+        plugins = load_plugins(project, config)
+        name = name or ("command" if agent_cmd else config.team[0][0])
+        name = name or start.choose_harness(project, config, plugins)
+        agent: Harness = plugins.build("harness", name, config, project)
+        if not agent.abilities.agent:
+            raise UsageError(f"The harness {name} reads no prompt. Name another with --harness.")
+        start.check_budgets(config, name, agent.abilities.priced, agent.abilities.metered)
+        if interactive and not agent.abilities.interactive:
+            raise UsageError(f"The harness {name} has no interface of its own. Give a --prompt.")
+        if not (found := agent.detect()).ready:
+            raise UsageError(f"The harness {name} is not ready. {found.detail}")
+        return name, agent
 
-    def _check_unfrozen(self, state: State, number: int) -> None:
-        it = state.experiment(number)
-        running = any(run.outcome is None for run in it.runs)
-        has_children = any(number in other.parents for other in state.experiments.values())
-        if not it.draft and (
-            it.status != "cancelled" or it.results("verify") or running or has_children
+    def _check_budgets(self, state: State) -> None:
+        config = state.config
+        driven = self._project.log.driven(state.id)
+        stop = budgets.exhausted(state, time.time() if driven else state.time)
+        text = stop.text if stop else ""
+        if config.max_time and state.elapsed + self._time_between_drivers() >= config.max_time:
+            text = f"The time limit of {config.max_time:g} s has passed."
+        headless = (it for it in state.sessions.values() if it.origin.tag != _INTERACTIVE)
+        if any(it.outcome == "ok" for it in headless) and (
+            (config.max_cost and not state.priced_turns)
+            or (config.max_tokens and state.tokens is None)
         ):
-            why = "is being run" if it.status == "pending" else f"has a result ({it.status})"
-            raise TrialogError(
-                f"Experiment {number} {why}, so its commit is frozen. Put further changes in a "
-                f"child: trialog exp create --parent {number}"
-            )
+            text = "The agent reported no usage to hold the budget to."
+        if text:
+            raise TrialogError(f"{text} The user can change it with `trialog exp config`.")
 
-    def _run_baseline(self, state: State, tree: str | None) -> Experiment:
-        it = state.experiments[0]
-        if tree not in (None, it.tree):
-            raise TrialogError("The baseline is frozen. Put changes in a child: trialog exp create")
-        self._stream.append(ProposalMade(0, it.commit, it.tree, it.description, it.origin))
-        return state.experiments[0]
+    def _time_between_drivers(self) -> float:
+        """Seconds in which a turn was going and no driver, which `State.elapsed` leaves out."""
+        total, last, driving, going = 0.0, 0.0, True, set[str]()
+        records = list(self._project.log.records(self._stream.id))
+        ends = (it.event for it in records if isinstance(it.event, SessionFinished))
+        died = {it.session for it in ends if it.error == _DIED}
+        for record in records:
+            total += (record.time - last) * bool(going and not driving)
+            last, event = record.time, record.event
+            if record.kind in ("study.resumed", "study.stopped"):
+                driving = record.kind == "study.resumed"
+            elif isinstance(event, SessionStarted) and event.session not in died:
+                going.add(event.session)
+            elif isinstance(event, SessionFinished):
+                going.discard(event.session)
+        return total
+
+    def _end_dead_turns(self, state: State) -> None:
+        for it in [it for it in state.open_sessions.values() if it.origin.purpose == "manual"]:
+            with self._lock(it.key).open("a") as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    continue
+                self._stream.append(SessionFinished(it.key, "interrupted", error=_DIED))
+                self._lock(it.key).unlink()
+
+    def _lock(self, key: str) -> Path:
+        """Held for as long as a manual turn's process lives."""
+        path = self._project.log._lock_file(f"{self._stream.id}.{key}")
+        path.parent.mkdir(exist_ok=True)
+        return path
+
+
+def _check_command(state: State) -> None:
+    if not state.config.verify:
+        raise UsageError(
+            "The study has no command to run. The user sets it, from their own checkout: "
+            "trialog exp config --verify CMD"
+        )
+
+
+def _frozen(it: Experiment) -> TrialogError:
+    why = "is being run" if it.status == "pending" else f"has a result ({it.status})"
+    if it.status == "cancelled" or not it.number:
+        why = "was cancelled" if it.number else "is the baseline"
+    return TrialogError(
+        f"Experiment {it.number} {why}, so its commit is frozen. Changes go in a child, and your "
+        f"edits come along: trialog exp create 'WHAT CHANGED' --parent {it.number}"
+    )
