@@ -1,0 +1,22 @@
+"""The search policies, and the judge that goes with `pareto`."""
+
+from collections.abc import Callable
+
+import trialog
+
+
+@trialog.hookimpl
+def trialog_policies() -> dict[str, Callable[[trialog.Context], trialog.Search]]:
+    from .climb import Climb
+    from .pareto import ParetoSearch
+    from .population import Population
+    from .tree import Tree
+
+    return {"climb": Climb, "tree": Tree, "population": Population, "pareto": ParetoSearch}
+
+
+@trialog.hookimpl
+def trialog_judges() -> dict[str, Callable[[trialog.Context], trialog.Judge]]:
+    from .pareto import ParetoJudge
+
+    return {"pareto": ParetoJudge}
