@@ -1,0 +1,2 @@
+# bubblewrap, for the sandbox backend and --confine.
+apt_install bubblewrap

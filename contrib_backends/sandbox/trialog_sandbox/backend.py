@@ -1,0 +1,84 @@
+"""The `sandbox` backend."""
+
+import os
+import re
+from pathlib import Path
+
+import msgspec
+
+import trialog
+from trialog.kit import HostBackend
+
+from .plan import MOST_MOUNTS, Planner, cover, readiness
+
+_SECRET_NAME = re.compile(
+    r"(^|_)((API)?KEYS?|TOKEN|SECRETS?|PASS(PHRASE)?|CREDENTIALS?|WEBHOOK|AUTH|COOKIE|DSN|PAT)(_|$)"
+    r"|PASSW(OR)?D|AUTHTOKEN"
+)
+_LOGIN = re.compile(r"://[^\s/@]{1,1000}@")
+
+
+class _Result(msgspec.Struct):
+    exit_code: int | None = None
+
+
+class Sandbox(HostBackend):
+    """Runs on this machine under bubblewrap: no network, and only the checkout is writable."""
+
+    def __init__(self, context: trialog.Context) -> None:
+        super().__init__(context.project)
+        self._planner, self._config = Planner(context), context.config
+
+    def detect(self) -> trialog.Readiness:
+        found = super().detect()
+        return readiness() if found.ready else found
+
+    def prefix(self, job: trialog.Job, checkout: Path, folder: Path) -> list[str]:
+        planner, gpus = self._planner, bool(job.device or job.resources.gpus)
+        plan = planner.draft(checkout, folder / "sandbox", job.link, gpus)
+        plan.held, committed = planner.held_out(job.hide, job.commit, checkout, job.link)
+        objects = str(self.project.git_dir / "objects")
+        plan.read.append(objects)
+        plan.held += [objects] * committed  # or `git show` would print them
+        plan.write.append(str(folder / "files/.out"))
+        plan.frozen += self._protected(job)
+        plan.thawed += job.cache
+        plan.network, plan.setup_network = planner.settings.network, planner.settings.setup_network
+        plan.running, plan.status = str(folder / "running"), str(folder / "sandbox/status")
+        plan.withheld = [it for it in _secrets() if it not in (*job.secrets, *job.env)]
+        plan.options = ["--new-session", "--chdir", plan.tree]
+        return plan.prefix()
+
+    def poll(self, key: str, offset: int, wait: float) -> trialog.JobStatus:
+        status = super().poll(key, offset, wait)
+        if status.folder and (failure := _failed_start(status.folder)):
+            return trialog.JobStatus("lost", status.output, detail=failure)
+        return status
+
+    def _protected(self, job: trialog.Job) -> list[str]:
+        """Past the limit, files are still watched for changes, as on every backend."""
+        patterns = (*self._config.protect, *self._config.hide)
+        whole = cover(patterns, self.project.files(job.commit)) if patterns else []
+        folders = tuple(f"{it}/" for it in whole)
+        singles = (it for it in job.watch if not it.startswith(folders))
+        return list(dict.fromkeys([*whole, *singles]))[:MOST_MOUNTS]
+
+
+def _secrets() -> list[str]:
+    return [
+        name
+        for name, value in os.environ.items()
+        if (_SECRET_NAME.search(name.upper()) or _LOGIN.search(value))
+        or name.startswith("GIT_CONFIG_")  # all of them: git needs their count to be right
+    ]
+
+
+def _failed_start(folder: Path) -> str | None:
+    """Bubblewrap exits with 1 like any failed command, but reports only a real command's code."""
+    result = msgspec.json.decode((folder / "result.json").read_bytes(), type=_Result)
+    status = folder / "sandbox/status"
+    if not result.exit_code or (status.exists() and b'"exit-code"' in status.read_bytes()):
+        return None
+    lines = (folder / "output").read_text(errors="replace").strip().splitlines()[-1:]
+    said = "".join(it[:300] for it in lines if it.startswith("bwrap:"))
+    return f"the sandbox failed (exit code {result.exit_code}). {said}".strip()

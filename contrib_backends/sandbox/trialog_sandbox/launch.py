@@ -1,0 +1,110 @@
+"""`launch.py PLAN COMMAND...` becomes bubblewrap, running the command. It runs as a script.
+
+Mounts are worked out here, at the last moment, since the checkout is not ready when the plan is
+written. It starts for every run, so it imports little.
+"""
+
+import json
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+ISOLATION = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
+
+
+def within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+class View:
+    """The file system of a sandbox. Of two mounts, the one at the longer path wins."""
+
+    def __init__(self, blank: str) -> None:
+        self._blank = blank  # an empty file
+        self._mounts: dict[str, str] = {}  # real path: bubblewrap's option
+        self._aliases: dict[str, str] = {}
+
+    def show(self, path: str, option: str = "--ro-bind") -> None:
+        """Mount real paths alone, so that no second name leads around something hidden."""
+        real = os.path.realpath(path)
+        if os.path.exists(real):
+            self._mounts[real] = option
+            if real != path:
+                self._aliases[path] = real
+
+    def hide(self, path: str) -> None:
+        real = os.path.realpath(path)
+        if os.path.exists(real) and self._shown(real):
+            self._mounts[real] = "--tmpfs" if os.path.isdir(real) else "blank"
+
+    def arguments(self) -> list[str]:
+        found = []
+        for path, option in sorted(self._mounts.items()):
+            if option == "blank":
+                found += ["--ro-bind", self._blank, path]
+            else:
+                found += [option, path] if option == "--tmpfs" else [option, path, path]
+        made: list[str] = []
+        for path, real in sorted(self._aliases.items()):
+            if not (self._shown(path) or any(within(path, it) for it in made)):
+                found += ["--symlink", real, path]
+                made.append(path)
+        return found
+
+    def _shown(self, path: str) -> bool:
+        while path not in self._mounts and path != "/":
+            path = os.path.dirname(path)
+        return self._mounts.get(path, "--tmpfs") != "--tmpfs"
+
+
+def mounts(plan: "dict[str, Any]", program: str, setup: bool) -> list[str]:
+    view, tree = View(plan["blank"]), plan["tree"]
+    for path in plan["empty"]:
+        view.show(path, "--tmpfs")
+    for path in plan["system"]:
+        view.show(path)
+    for path in plan["private"]:
+        view.hide(path)
+    for path in plan["read"] + [program] * os.path.isabs(program):
+        view.show(path)
+    for path in plan["write"]:
+        view.show(path, "--bind")
+    for path in plan["devices"]:
+        view.show(path, "--dev-bind")
+    view.show(tree, "--bind")
+    for option, names in (("--ro-bind", plan["frozen"]), ("--bind", plan["thawed"])):
+        for name in names:
+            # What is in the checkout may have been made a link, which could lead anywhere.
+            if os.path.realpath(path := f"{tree}/{name}") == path:
+                view.show(path, option)
+    for path in plan["secret"] + ([] if setup else plan["held"]):
+        view.hide(path)
+    return view.arguments()
+
+
+def main(file: str, command: list[str]) -> None:
+    with open(file, "rb") as source:
+        plan = json.load(source)
+    argv = [plan["bwrap"], *ISOLATION]
+    setup = bool(plan["running"]) and not os.path.exists(plan["running"])
+    if plan["status"]:
+        status = os.open(plan["status"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        os.set_inheritable(status, True)
+        argv += ["--json-status-fd", str(status)]
+    if plan["network"] or (setup and plan["setup_network"]):
+        argv.append("--share-net")
+    argv += ["--proc", "/proc", "--dev", "/dev", *mounts(plan, command[0], setup), *plan["options"]]
+    argv += ["--remount-ro", "/", "--", *plan["before"], *command]
+    env = {name: value for name, value in os.environ.items() if name not in plan["withheld"]}
+    import _signal  # type: ignore[import-not-found]
+
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores them, and that is inherited
+        _signal.signal(number, _signal.SIG_DFL)
+    os.execve(argv[0], argv, env | plan["env"])
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], sys.argv[2:])

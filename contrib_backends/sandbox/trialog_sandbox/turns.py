@@ -1,0 +1,106 @@
+"""The `sandbox` preparer."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import trialog
+
+from .plan import Plan, Planner, readiness
+from .toolchains import own_libraries
+
+# Where each agent keeps its login and its conversations. A name without a slash is a variable.
+_AGENT_PLACES = {
+    "claude": ("~/.claude/", "~/.claude.json", "CLAUDE_CONFIG_DIR"),
+    "codex": ("~/.codex/", "CODEX_HOME"),
+    "opencode": tuple(
+        f"{it}/opencode/" for it in ("~/.config", "~/.local/share", "~/.local/state", "~/.cache")
+    ),
+    "cursor": ("~/.cursor/", "~/.config/cursor/", "CURSOR_CONFIG_DIR"),
+    "gemini": ("~/.gemini/",),
+}
+_XDG = {
+    "~/.config/": "XDG_CONFIG_HOME",
+    "~/.local/share/": "XDG_DATA_HOME",
+    "~/.local/state/": "XDG_STATE_HOME",
+    "~/.cache/": "XDG_CACHE_HOME",
+}
+_NOTICE = (
+    "You work in a sandbox. Only your working directory keeps what you write, and `trialog` "
+    "commands that need the study's log do not work here. The brief holds the recent results."
+)
+# The user's git objects hold the hidden files, so the agent gets a repository of its own.
+_FRESH_REPOSITORY = """\
+[ -e .git/HEAD ] || (
+  export GIT_CONFIG_GLOBAL=/dev/null
+  git init && git add --all && git -c user.name=Trialog -c user.email=trialog@localhost \\
+    commit --allow-empty --no-verify --message 'The files at the start of the turn'
+) </dev/null >/dev/null 2>&1
+exec "$@"
+"""
+
+
+class Confinement:
+    """Runs agent turns under bubblewrap, with the network on and held-out paths hidden."""
+
+    def __init__(self, context: trialog.Context) -> None:
+        self._project, self._planner = context.project, Planner(context)
+        if not (found := readiness()).ready:
+            raise trialog.UsageError(f"--confine cannot hold: {found.detail}")
+
+    def prepare(self, turn: trialog.Turn, state: trialog.State) -> trialog.Turn:
+        config, private = state.config, turn.scratch / ".sandbox"
+        plan = self._planner.draft(turn.worktree, private, config.link, config.agent_gpus)
+        commit = state.base or "HEAD"  # held-out files are protected, so all commits have them
+        plan.held, committed = self._planner.held_out(
+            config.hide, commit, turn.worktree, config.link
+        )
+        if committed:
+            _replace_repository(plan, private / "git", config.link)
+        else:
+            plan.read.append(str(self._project.git_dir / "objects"))
+        session = state.sessions.get(turn.env.get("TRIALOG_SESSION", ""))
+        plan.write += [
+            str(turn.scratch),
+            *_agent_places(config, session.harness if session else ""),
+        ]
+        plan.system += own_libraries(self._project.root)  # for `trialog skill`
+        plan.read += [os.path.expanduser(it) for it in ("~/.gitconfig", "~/.config/git/config")]
+        # The hook's script needs the modules beside it.
+        plan.read += [os.path.dirname(it) for it in turn.hook[1:] if _is_file(it)]
+        plan.read += filter(_is_file, re.findall(r"[^\s'\";&|<>()=]+", config.agent_cmd))
+        plan.network = True
+        # A new session has no terminal, and an interactive agent needs one.
+        plan.options += [] if turn.interactive else ["--new-session"]
+        playbook = f"{turn.playbook}\n\n{_NOTICE}".strip()
+        return replace(turn, prefix=(*turn.prefix, *plan.prefix()), playbook=playbook)
+
+
+def _is_file(word: str) -> bool:
+    return os.path.isabs(word) and os.path.isfile(word) and not word.startswith(("/proc", "/dev"))
+
+
+def _replace_repository(plan: Plan, folder: Path, link: tuple[str, ...]) -> None:
+    (folder / "info").mkdir(parents=True, exist_ok=True)
+    excluded = ["__pycache__", *(f"/{name}" for name in link)]
+    (folder / "info/exclude").write_text("\n".join(excluded), encoding="utf-8")
+    plan.options += ["--bind", str(folder), f"{plan.tree}/.git"]
+    plan.before = ["sh", "-c", _FRESH_REPOSITORY, "sh"]
+
+
+def _agent_places(config: trialog.Config, harness: str) -> list[str]:
+    """Those of the harness's own agent or, if it has none, of the one that its command names."""
+    command = config.agent_cmd if harness == "command" else ""
+    words = re.findall(r"[a-z]+", f"{command} {config.settings.get(harness, {}).get('command')}")
+    agents = [harness] if harness in _AGENT_PLACES else words
+    found = []
+    for place in (it for agent in agents for it in _AGENT_PLACES.get(agent, ())):
+        for start, variable in _XDG.items():
+            if place.startswith(start) and os.environ.get(variable):
+                place = os.path.join(os.environ[variable], place.removeprefix(start))
+        path = os.path.expanduser(place) if "/" in place else os.environ.get(place, "")
+        if path.endswith("/") and harness in _AGENT_PLACES:
+            os.makedirs(path, mode=0o700, exist_ok=True)  # or a first conversation would be lost
+        found += [os.path.abspath(path)] * bool(path)
+    return found
