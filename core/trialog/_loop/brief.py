@@ -102,7 +102,12 @@ def _focus(project: Project, state: State, step: StartTurn, parent: Experiment) 
     if choice:
         yield choice.note[:500]
         for ancestor in choice.ancestors:
-            yield _diff(project, state, state.experiments[ancestor], 2400 // len(choice.ancestors))
+            it, limit = state.experiments[ancestor], 2400 // len(choice.ancestors)
+            if it is parent:
+                yield _diff(project, state, it, limit)
+            else:  # its own patch would show only the last step of its line
+                patch = project.diff(parent.commit or "", it.commit or "")
+                yield _fit([_line(it), "From your files to its files:", patch], limit)
 
 
 def _diff(project: Project, state: State, it: Experiment, limit: int) -> str:
