@@ -1,0 +1,284 @@
+"""`trialog session`. Operations are imported on use, because `trialog --help` loads this module."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import trialog
+from trialog import kit
+from trialog.kit import JsonOption, StudyOption
+
+from .cli_exp import Timeout, say
+
+if TYPE_CHECKING:
+    from .desk import Desk
+    from .roster import Seat
+
+app = typer.Typer(help="Work beside an agent, in a private worktree.")
+
+
+def _text(metavar: str, help: str, *names: str, panel: str | None = None) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=help, show_default=False, rich_help_panel=panel
+    )
+
+
+_NEW = "For a new study (the rest comes from trialog.toml)"
+Name = Annotated[str | None, typer.Argument(help="Default: this one, or the latest.")]
+NewName = Annotated[str | None, _text("NAME", "Names the new session.", "--name")]
+Prompt = Annotated[
+    str | None, _text("TEXT", "Take one headless turn on this; - reads stdin.", "--prompt", "-p")
+]
+NoAgent = Annotated[bool, typer.Option("--no-agent", help="Only print the workspace's path.")]
+Harness = Annotated[str, _text("NAME", "The agent.", "--harness")]
+Model = Annotated[str, _text("NAME", "The harness's model.", "--model")]
+AgentCmd = Annotated[str, _text("CMD", "A shell command as the agent.", "--agent-cmd")]
+Start = Annotated[int | None, _text("N", "Its experiment. Default: the champion.", "--from")]
+Helpers = Annotated[
+    int | None, typer.Option(min=0, max=100, help="How many it may start in all. Default: 8.")
+]
+Depth = Annotated[
+    int | None, typer.Option(min=0, max=5, help="Levels of helpers below it. Default: 1.")
+]
+
+
+@app.callback(invoke_without_command=True)
+def session(
+    context: typer.Context,
+    prompt: Prompt = None,
+    no_agent: NoAgent = False,
+    name: NewName = None,
+    start: Start = None,
+    harness: Harness = "",
+    model: Model = "",
+    agent_cmd: AgentCmd = "",
+    helpers: Helpers = None,
+    depth: Depth = None,
+    study: StudyOption = None,
+    new_study: Annotated[
+        str | None, _text("NAME", "Start one although a study exists.", panel=_NEW)
+    ] = None,
+    goal: Annotated[str | None, _text("TEXT", "What it is for.", panel=_NEW)] = None,
+    verify: Annotated[str | None, _text("CMD", "The command of every run.", panel=_NEW)] = None,
+    direction: Annotated[str | None, _text("higher|lower", "Judge runs.", panel=_NEW)] = None,
+    metric: Annotated[str | None, _text("NAME", "Which number to read.", panel=_NEW)] = None,
+    max_cost: Annotated[str | None, _text("USD", "For all its turns.", panel=_NEW)] = None,
+    json: JsonOption = False,
+) -> None:
+    """Open the agent's own interface in a new session. With no study yet, start a manual one."""
+    if command := context.invoked_subcommand:
+        if any(it not in (None, False, "") for it in context.params.values()):
+            raise trialog.UsageError(f"Options go after the command: trialog session {command} ...")
+        return
+    from . import sessions, studies
+
+    prompt = _read(prompt, no_agent)
+    settings = {"goal": goal, "verify": verify, "direction": direction, "metric": metric}
+    desk = studies.join_or_start(study, new_study, settings | {"max_cost": max_cost})
+    desk.check_user()
+    fields = _limits(helpers, depth)
+    if not no_agent:
+        fields |= sessions.choose_agent(desk, None, harness, model, agent_cmd, prompt)
+    _enter(desk, sessions.open_session(desk, name, start, **fields), prompt, no_agent, {}, json)
+
+
+@app.command("continue")
+def continue_(
+    name: Name = None,
+    prompt: Prompt = None,
+    no_agent: NoAgent = False,
+    harness: Harness = "",
+    model: Model = "",
+    agent_cmd: AgentCmd = "",
+    helpers: Helpers = None,
+    depth: Depth = None,
+    study: StudyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Take a session up again, even a closed one."""
+    from . import sessions
+    from .desk import Desk
+    from .roster import CHANGED
+
+    desk = Desk(study)
+    desk.check_user()
+    seat, prompt, fields = desk.seat(name), _read(prompt, no_agent), {}
+    if not no_agent:
+        fields = sessions.choose_agent(desk, seat, harness, model, agent_cmd, prompt)
+    if limits := _limits(helpers, depth):
+        desk.record(CHANGED, [seat, *desk.roster.ancestors(seat)][-1], **limits)
+    _enter(desk, seat, prompt, no_agent, fields, json)
+
+
+@app.command()
+def fork(
+    source: Name = None,
+    name: NewName = None,
+    prompt: Prompt = None,
+    no_agent: NoAgent = False,
+    harness: Harness = "",
+    model: Model = "",
+    agent_cmd: AgentCmd = "",
+    study: StudyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Open a new session with another's files, uncommitted edits included."""
+    from . import sessions
+    from .desk import Desk
+
+    desk = Desk(study)
+    desk.check_user()
+    seat, prompt, fields = desk.seat(source), _read(prompt, no_agent), {}
+    if not no_agent:
+        fields = sessions.choose_agent(desk, seat, harness, model, agent_cmd, prompt)
+        del fields["conversation"]
+    _enter(desk, sessions.fork(desk, seat, name), prompt, no_agent, fields, json)
+
+
+@app.command()
+def delegate(
+    task: Annotated[str, typer.Argument(help="All that the helper is told; - reads stdin.")],
+    start: Start = None,
+    harness: Harness = "",
+    model: Model = "",
+    study: StudyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Hand a task to a helper in a worktree of its own. Returns at once."""
+    from . import sessions
+    from .desk import Desk
+
+    it = sessions.delegate(Desk(study), _read(task, False) or "", start, harness, model)
+    kit.print_json(it) if json else print(it["session"])
+    say(f"For its answer: trialog session wait {it['session']}")
+
+
+@app.command()
+def wait(
+    name: str, timeout: Timeout = 1800, study: StudyOption = None, json: JsonOption = False
+) -> None:
+    """Wait for a session's turn to end, and print its final message."""
+    from . import results
+    from .desk import Desk
+
+    desk = Desk(study)
+    if desk.by_agent and name == desk.caller:
+        raise trialog.UsageError("That is your own turn. Name a helper: trialog session list")
+    _answer(results.wait(lambda: results.poll_session(desk, name), timeout), json)
+
+
+@app.command()
+def stop(name: Name = None, study: StudyOption = None, json: JsonOption = False) -> None:
+    """End the turn of a session and of its helpers. Edits stay, and runs go on."""
+    from . import sessions
+    from .desk import Desk
+
+    desk = Desk(study)
+    it = sessions.stop(desk, desk.seat(name))
+    kit.print_json(it) if json else say(f"The session {it['session']} is {it['state']}.")
+
+
+@app.command()
+def close(name: Name = None, study: StudyOption = None, json: JsonOption = False) -> None:
+    """Remove a session's worktree. Uncommitted edits are saved as a draft experiment."""
+    from . import sessions
+    from .desk import Desk
+
+    desk = Desk(study)
+    it = sessions.close(desk, desk.seat(name))
+    if json:
+        kit.print_json(it)
+    say(f"Closed. To reopen it: trialog session continue {it['session']}")
+    for text, where in (
+        ("Its edits are in draft", it["saved"]),
+        ("Its reports are in", it["reports"]),
+        ("Files that git ignores were moved to", it["ignored_files"]),
+    ):
+        if where:
+            say(f"{text} {where}")
+
+
+@app.command("list")
+def list_(study: StudyOption = None, json: JsonOption = False) -> None:
+    """List a study's sessions."""
+    from . import sessions
+    from .desk import Desk
+
+    desk = Desk(study)
+    items = [sessions.view(desk, seat) for seat in list(desk.roster.seats.values())]
+    if json:
+        kit.print_json(items)
+        return
+    for it in items:
+        where = f"{it['harness'] or '-':<9} #{it['experiment']:<4} {it['path'] or ''}"
+        print(kit.plain(f"{it['session']:<16} {it['state']:<8} {where}").rstrip())
+    if not items:
+        say("The study has no session yet. Open one: trialog session")
+
+
+def _limits(helpers: int | None, depth: int | None) -> dict[str, Any]:
+    return {key: it for key, it in (("helpers", helpers), ("depth", depth)) if it is not None}
+
+
+def _read(prompt: str | None, no_agent: bool) -> str | None:
+    from .sessions import LONGEST_PROMPT
+
+    if no_agent and prompt is not None:
+        raise trialog.UsageError("--no-agent takes no --prompt. Drop one of them.")
+    if prompt is None and not (no_agent or sys.stdin.isatty()):
+        raise trialog.UsageError(
+            "An agent's interface needs a terminal. Give a --prompt for a headless turn, or "
+            "--no-agent for just the workspace."
+        )
+    return sys.stdin.read(LONGEST_PROMPT + 1) if prompt == "-" else prompt
+
+
+def _enter(
+    desk: "Desk",
+    seat: "Seat",
+    prompt: str | None,
+    no_agent: bool,
+    fields: dict[str, Any],
+    json: bool,
+) -> None:
+    from . import sessions
+
+    state = desk.state
+    say(f"Session {seat.session} of the study {state.name}.")
+    for warning in state.warnings if len(desk.roster.seats) == 1 and not seat.exchanges else ():
+        say(f"warning: {warning}")
+    if no_agent:
+        it = sessions.prepare(desk, seat)
+        kit.print_json(it) if json else print(it["path"])
+        return
+    if prompt is None and (state.config.max_cost or state.config.max_tokens):
+        say("warning: What you spend in the agent's own interface is not counted in the budget.")
+
+    def narrate(entry: trialog.Entry) -> None:
+        if entry.kind in ("tool", "error"):
+            line = desk.project.log.mask(entry.text).partition("\n")[0][:160]
+            say(f"[{entry.tool or entry.kind}] {line}")
+
+    it = sessions.converse(desk, seat, prompt, fields, narrate)
+    _answer(it, json)
+    say(f"Continue with: trialog session continue {seat.session}")
+
+
+def _answer(it: dict[str, Any], json: bool) -> None:
+    if json:
+        kit.print_json(it)
+    if it["state"] == "working":
+        raise trialog.TrialogError(f"The session {it['session']} is still working. Wait again.")
+    if it["outcome"] not in ("ok", None):
+        why = it["reply"] or "It was interrupted."
+        raise trialog.TrialogError(
+            f"The turn did not finish. {why}\nEdits are kept: trialog session continue "
+            + it["session"]
+        )
+    if not json and it["reply"]:
+        print(kit.plain(it["reply"]))
+    if it["experiments"]:
+        say(f"Its experiments: {', '.join(f'#{number}' for number in it['experiments'])}")
+    if it["parent"] and it["reports"]:
+        say(f"Its reports are in {it['reports']}")

@@ -1,0 +1,127 @@
+"""What every operation starts from: the study, its sessions, and who is asking."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import trialog
+from trialog import kit
+
+from .roster import Roster, Seat
+
+VARIABLE = "TRIALOG_WORKSPACE"
+
+
+class Desk:
+    """`study` defaults to that of the surrounding workspace, then to the latest."""
+
+    def __init__(self, study: str | None = None) -> None:
+        self.project = project = trialog.Project()
+        home, name = trialog.Workspace.around(project, Path.cwd()) or (None, None)
+        if VARIABLE in os.environ:  # an agent stays itself wherever it goes
+            home, name = os.environ.get("TRIALOG_STUDY"), os.environ[VARIABLE]
+        if not project.log.studies():
+            raise trialog.UsageError(
+                "This repository has no study yet. Start one with `trialog session` or "
+                "`trialog run`."
+            )
+        self.study = trialog.Study(study or home or os.environ.get("TRIALOG_STUDY"), project)
+        self.id = self.study.state.id
+        self.hand = trialog.Hand(self.study)
+        #: The session that the call comes from. None from the user's own checkout.
+        self.caller = name if home == self.id else None
+        self.by_agent = "TRIALOG_SESSION" in os.environ
+        self._roster = Roster()
+
+    @property
+    def state(self) -> trialog.State:
+        return self.study.state
+
+    @property
+    def roster(self) -> Roster:
+        for record in self.project.log.records(self.id, self._roster.seq):
+            self._roster.apply(record)
+        return self._roster
+
+    def record(self, kind: str, seat: Seat | None, **data: Any) -> None:
+        self.study.record(kind, ({"session": seat.session} if seat else {}) | data)
+        self.roster  # noqa: B018  (brings every Seat up to date)
+
+    def seat(self, name: str | None) -> Seat:
+        """A session by name. None means the caller's, then the latest that is no helper."""
+        seats = self.roster.seats
+        own = [it.session for it in seats.values() if not it.parent]
+        name = name or self.caller or next(reversed(own), None)
+        if name is None:
+            raise trialog.UsageError("The study has no session yet. Open one: trialog session")
+        if name not in seats:
+            raise trialog.UsageError(f"No session is named {name!r}. {kit.suggest(name, seats)}")
+        return seats[name]
+
+    def workspace(self, seat: Seat) -> trialog.Workspace:
+        return trialog.Workspace(self.study, seat.session)
+
+    def check_manual(self) -> None:
+        """Refuse a change from a turn of the loop, from a run, or from another study's session."""
+        if self.project.in_session and not self.caller:
+            raise trialog.TrialogError(
+                f"This is not a manual session of the study {self.state.name}, so it cannot "
+                "change it. In a turn of the loop, only edit files: Trialog runs them."
+            )
+
+    def check_user(self) -> None:
+        if self.by_agent:
+            raise trialog.TrialogError(
+                "Only the user opens, continues and forks sessions. To hand over a task: "
+                "trialog session delegate 'TASK'"
+            )
+
+    def check_authority(self, seat: Seat) -> None:
+        """An agent commands only itself and its own helpers."""
+        line = [it.session for it in (seat, *self.roster.ancestors(seat))]
+        if self.by_agent and self.caller not in line:
+            raise trialog.TrialogError(
+                f"That belongs to the session {seat.session}, which is not your helper. Leave it."
+            )
+
+    @contextmanager
+    def exclusive(self, name: str) -> Iterator[None]:
+        """Wait for, and hold, one of this study's locks."""
+        with self._lock(name).open("a") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def occupying(self, seat: Seat) -> Iterator[None]:
+        """Mark a session as working, for as long as this process lives."""
+        deadline = time.monotonic() + 1  # `working` takes the lock for a moment, to test it
+        with self._lock(f"{seat.session}.turn").open("a") as file:
+            while not _try(file.fileno(), fcntl.LOCK_EX):
+                if time.monotonic() > deadline:
+                    raise trialog.TrialogError(
+                        f"The session {seat.session} is in a turn. Wait for it, or end the turn "
+                        f"with: trialog session stop {seat.session}"
+                    )
+                time.sleep(0.02)
+            yield
+
+    def working(self, name: str) -> bool:
+        with self._lock(f"{name}.turn").open("a") as file:
+            return not _try(file.fileno(), fcntl.LOCK_SH)
+
+    def _lock(self, name: str) -> Path:
+        folder = self.project.data_dir / "locks"
+        folder.mkdir(exist_ok=True)
+        return folder / f"{self.id}.manual.{name}"
+
+
+def _try(file: int, mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,129 @@
+"""Waiting for experiments, and reading what they printed."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+import trialog
+
+from . import background, experiments, sessions
+from .desk import Desk
+from .roster import COLLECTED
+
+View = dict[str, Any]
+TICK = 0.2
+DEFAULT_TAIL = 16_000
+_DRIVER_START = 15.0  # seconds before a driver that has not shown up is asked for again
+
+
+def poll(desk: Desk, number: int | None) -> View:
+    """`outcome` is `finished` (with its `experiment`), `pending`, or `idle` if nothing is owed.
+
+    With no number it takes the first of the caller's experiments that finished and was not yet
+    reported to it, however long ago that was.
+    """
+    name = desk.caller or (None if desk.project.in_session else experiments.DESK)
+    seat, state = desk.roster.seats.get(name or ""), desk.state
+    if number is not None and state.experiment(number).draft:
+        raise trialog.UsageError(f"Experiment {number} is a draft. Start it: trialog exp run")
+
+    def owed() -> list[int]:
+        return [number] if number is not None else list(seat.uncollected) if seat else []
+
+    def over() -> list[int]:
+        return [it for it in owed() if it not in state.open_experiments]
+
+    if over():
+        with desk.study.transaction() as state:  # two waits must not both take the same one
+            desk.roster  # noqa: B018
+            done = next(iter(over()), None)
+            if seat and done in seat.uncollected:
+                desk.record(COLLECTED, seat, experiment=done)
+        if done is not None:
+            remaining = list(seat.uncollected) if seat else []
+            found = experiments.view(desk, done)
+            return {"outcome": "finished", "experiment": found, "remaining": remaining}
+    if waiting := owed():
+        _see_to_driver(desk, waiting[0])
+    return {"outcome": "pending" if waiting else "idle", "experiment": None, "remaining": waiting}
+
+
+def _see_to_driver(desk: Desk, number: int) -> None:
+    if desk.project.log.driven(desk.id) or number not in desk.state.open_experiments:
+        return
+    if desk.roster.trouble:
+        raise trialog.TrialogError(
+            f"Experiment {number} is not being run. {desk.roster.trouble}\n"
+            f"To go on: trialog exp run {number}"
+        )
+    may_start = desk.caller or not desk.project.in_session
+    if may_start and time.time() - desk.roster.asked > _DRIVER_START:
+        background.ask_for_driver(desk)
+        background.start_driver(desk)
+
+
+def poll_session(desk: Desk, name: str) -> View:
+    return sessions.view(desk, desk.seat(name))
+
+
+def unfinished(answer: View) -> bool:
+    return answer.get("outcome") == "pending" or answer.get("state") == "working"
+
+
+def wait(ask: Callable[[], View], timeout: float) -> View:
+    """Ask until the answer is final or the time is up."""
+    deadline = time.monotonic() + timeout
+    while unfinished(answer := ask()) and time.monotonic() < deadline:
+        time.sleep(TICK)
+    return answer
+
+
+def logs(
+    desk: Desk,
+    number: int,
+    head: int | None = None,
+    tail: int | None = None,
+    span: str | None = None,
+    run: int | None = None,
+) -> View:
+    """Some bytes of the output of an experiment's latest run, or of its `run`th. None is hidden."""
+    it = desk.state.experiment(number)
+    own = [run for run in it.runs if run.subject == number and not run.hidden]
+    if not own:
+        why = "it is a draft" if it.draft else it.reason or "it is waiting for its turn."
+        raise trialog.TrialogError(f"Experiment {number} has no run: {why}")
+    if run is not None and not 1 <= run <= len(own):
+        raise trialog.UsageError(f"Experiment {number} has the runs 1 to {len(own)}. Name one.")
+    chosen = own[-1 if run is None else run - 1]
+    output = desk.hand.output(chosen)
+    start, end, _ = _window(head, tail, span).indices(len(output))
+    return {
+        "experiment": number,
+        "run": run or len(own),
+        "runs": [it.purpose for it in own],
+        "outcome": chosen.outcome or "running",
+        "exit_code": chosen.exit_code,
+        "size": len(output),
+        "start": start,
+        "end": max(start, end),
+        "text": output[start:end].decode(errors="replace"),
+        "artifacts": {
+            name: str(desk.project.log.blobs.path(blob))
+            for name, blob in chosen.files.items()
+            if not name.startswith(".out/.")
+        },
+    }
+
+
+def _window(head: int | None, tail: int | None, span: str | None) -> slice:
+    if sum(it is not None for it in (head, tail, span)) > 1:
+        raise trialog.UsageError("Head, tail and range each pick a part. Give only one.")
+    if any(it is not None and it < 1 for it in (head, tail)):
+        raise trialog.UsageError("A head or a tail is a number of bytes, 1 or more.")
+    if span is None:
+        return slice(head) if head else slice(-(tail or DEFAULT_TAIL), None)
+    found = re.fullmatch(r"\s*(\d{0,18})\s*(?::|-|\.\.)\s*(\d{0,18})\s*", span)
+    if not found or (found[2] and int(found[1] or 0) > int(found[2])):
+        raise trialog.UsageError(f"{span!r} is no range. Write START:END in bytes, as in 0:4000.")
+    return slice(int(found[1] or 0), int(found[2]) if found[2] else None)

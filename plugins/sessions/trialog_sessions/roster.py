@@ -1,0 +1,102 @@
+"""A study's manual sessions, folded from this plugin's events.
+
+`manual.opened` and `manual.changed` carry fields of a `Seat`. The other kinds are below.
+"""
+
+from typing import Any
+
+import msgspec
+
+from trialog import events
+
+OPENED, CHANGED = "manual.opened", "manual.changed"
+BEGAN, ENDED, HALTED = "manual.began", "manual.ended", "manual.halted"  # of a turn
+QUEUED, COLLECTED = "manual.queued", "manual.collected"  # of an experiment, by `run` and `wait`
+STALLED = "manual.stalled"  # a background driver could not start
+
+
+class Exchange(msgspec.Struct):
+    """One turn. `outcome` is None until it ends, and for ever if its process died."""
+
+    prompt: str
+    reply: str = ""
+    outcome: str | None = None
+
+
+class Seat(msgspec.Struct, omit_defaults=True):
+    """A session: a workspace, and the agent that works in it, if any."""
+
+    session: str
+    at: int = 0  # the experiment that the workspace holds
+    harness: str = ""
+    model: str = ""
+    agent_cmd: str = ""
+    conversation: str | None = None
+    forked_from: str | None = None
+    parent: str | None = None  # the session that delegated to it
+    task: str = ""
+    helpers: int = 8  # how many may be started under it, at all depths together
+    depth: int = 1
+    closed: bool = False
+    opened: float = 0.0
+    exchanges: list[Exchange] = []
+    experiments: list[int] = []  # that it made
+    uncollected: list[int] = []  # that it had run, and `wait` has not yet reported to it
+
+
+class Roster:
+    def __init__(self) -> None:
+        self.seats: dict[str, Seat] = {}
+        self.seq = 0
+        self.asked = 0.0  # when a driver was last asked for
+        self.trouble = ""  # why a driver has given up since then
+
+    def apply(self, record: events.Record) -> None:
+        self.seq = record.seq
+        match record.event:
+            case events.PluginEvent(name, data) if name.startswith("manual."):
+                self._own(name, data, record.time)
+            case events.StudyResumed():
+                self.trouble = ""
+            case events.StudyStopped(reason, False, text) if reason != "idle":
+                self.trouble = text
+            case events.ProposalMade(experiment=number, origin=origin) if origin.purpose == "merge":
+                # A win over a former champion is settled by its merge.
+                for seat in self.seats.values():
+                    if origin.follows in seat.uncollected:
+                        seat.uncollected.append(number)
+
+    def ancestors(self, seat: Seat) -> list[Seat]:
+        """The sessions above a helper, nearest first."""
+        line = []
+        while seat.parent:
+            line.append(seat := self.seats[seat.parent])
+        return line
+
+    def helpers_left(self, seat: Seat) -> int:
+        root = [seat, *self.ancestors(seat)][-1]
+        used = sum(any(above is root for above in self.ancestors(it)) for it in self.seats.values())
+        return max(0, root.helpers - used) if len(self.ancestors(seat)) < root.depth else 0
+
+    def _own(self, name: str, data: dict[str, Any], time: float) -> None:
+        seat = self.seats.get(data.get("session", ""))
+        if name == OPENED:
+            self.seats[data["session"]] = msgspec.convert(data | {"opened": time}, Seat)
+        elif name == STALLED:
+            self.trouble = data["text"]
+        elif name == QUEUED:
+            self.asked, self.trouble = time, ""
+            if seat and data.get("experiment") not in (None, *seat.uncollected):
+                seat.uncollected.append(data["experiment"])
+        elif seat is None:
+            return
+        elif name == CHANGED:
+            for field in data.keys() & set(Seat.__struct_fields__):
+                setattr(seat, field, data[field])
+            seat.experiments += [data["at"]] if data.get("made") else []
+        elif name == BEGAN:
+            seat.exchanges.append(Exchange(data["prompt"]))
+        elif name == ENDED and seat.exchanges:
+            seat.exchanges[-1].reply, seat.exchanges[-1].outcome = data["reply"], data["outcome"]
+        elif name == COLLECTED and data["experiment"] in seat.uncollected:
+            seat.uncollected.remove(data["experiment"])

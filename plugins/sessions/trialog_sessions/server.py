@@ -1,0 +1,186 @@
+"""`trialog mcp`: the operations of `exp` and `session`, and the history, as MCP tools."""
+
+import time
+from collections.abc import Callable
+from functools import partial, wraps
+from importlib.metadata import version
+from inspect import cleandoc, iscoroutinefunction
+from typing import Any
+
+import anyio
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+import trialog
+
+from . import experiments, history, results, sessions, studies
+from .desk import Desk
+
+View = dict[str, Any]
+_MOST_ROWS, _MOST_BYTES = 200, 100_000
+_INSTRUCTIONS = """\
+Trialog commits, runs and records experiments on this git repository. To try an idea: exp_create, \
+edit the files under the `path` that it returns (never the user's checkout), exp_run, exp_wait, \
+exp_logs. Every experiment runs the study's one command, and one that has been run is frozen. \
+Only the user sets the command and the budgets, with `trialog exp config`. `study` defaults to the \
+latest."""
+
+
+def status(study: str | None = None) -> View:
+    """How a study stands: its state, baseline, best result and cost."""
+    return history.status(Desk(study))
+
+
+def log(study: str | None = None, limit: int = 50, before: int | None = None) -> View:
+    """The latest experiments, at most 200. For earlier ones, give a number as `before`."""
+    items = experiments.listing(Desk(study))
+    earlier = [it for it in items if before is None or it["number"] < before]
+    return {"experiments": earlier[-max(1, min(limit, _MOST_ROWS)) :], "total": len(items)}
+
+
+def show(number: int, study: str | None = None) -> View:
+    """One experiment: its status, the reason for it, its runs and its diff from its parent."""
+    return history.show(Desk(study), number)
+
+
+def search(text: str) -> View:
+    """Earlier attempts, in all studies, whose descriptions share words with the text."""
+    return {"experiments": history.search(text)}
+
+
+def exp_create(description: str, parent: int | None = None, study: str | None = None) -> View:
+    """Start a draft on `parent` (default: the champion). Edit its files under `path`."""
+    return experiments.create(studies.join_or_start(study), description, parent)
+
+
+def exp_switch(number: int, study: str | None = None) -> View:
+    """Put an experiment's files under `path`. Edits that are there are saved as a draft first."""
+    return experiments.switch(Desk(study), number)
+
+
+def exp_run(number: int | None = None, study: str | None = None) -> View:
+    """Commit the draft's files, freeze it and start its run. Returns at once; use exp_wait."""
+    return experiments.run(Desk(study), number)
+
+
+async def exp_wait(
+    number: int | None = None, timeout: float = 45, study: str | None = None
+) -> View:
+    """Wait for an experiment or, with no number, for the next of yours that was not yet reported.
+
+    `outcome` is finished, idle (nothing is owed), or pending after `timeout` seconds: call again.
+    """
+    return await _wait(study, lambda desk: results.poll(desk, number), timeout)
+
+
+def exp_logs(
+    number: int,
+    head: int | None = None,
+    tail: int | None = None,
+    range: str | None = None,
+    run: int | None = None,
+    study: str | None = None,
+) -> View:
+    """A run's output, also while it is going. Default: the last 16,000 bytes of its latest run.
+
+    `head` and `tail` count bytes, and `range` is START:END. One call gives at most 100,000.
+    """
+    found = results.logs(Desk(study), number, head, tail, range, run)
+    if found["end"] - found["start"] > _MOST_BYTES:
+        raise trialog.UsageError(f"Ask for at most {_MOST_BYTES:,} of its {found['size']:,} bytes.")
+    return found
+
+
+def exp_cancel(number: int, study: str | None = None) -> View:
+    """End an experiment's run, or give up a draft."""
+    return experiments.cancel(Desk(study), number)
+
+
+def exp_describe(number: int, text: str, study: str | None = None) -> View:
+    """Replace an experiment's description, to say what it showed."""
+    return experiments.describe(Desk(study), number, text)
+
+
+def exp_promote(number: int, study: str | None = None) -> View:
+    """Make an experiment the champion, in a study that has no judge."""
+    desk = Desk(study)
+    if desk.state.config.direction:
+        raise trialog.TrialogError(
+            "In a study with a direction the judge decides. Only the user can overrule it, with "
+            "`trialog exp promote`."
+        )
+    return experiments.promote(desk, number)
+
+
+def session_list(study: str | None = None) -> View:
+    """The study's sessions and helpers."""
+    desk = Desk(study)
+    return {"sessions": [sessions.view(desk, it) for it in list(desk.roster.seats.values())]}
+
+
+def session_delegate(
+    task: str,
+    experiment: int | None = None,
+    harness: str = "",
+    model: str = "",
+    study: str | None = None,
+) -> View:
+    """Hand a task to a helper agent, which starts from `experiment` and spends the study's budget.
+
+    It knows only the task. Returns at once; use session_wait.
+    """
+    return sessions.delegate(Desk(study), task, experiment, harness, model)
+
+
+async def session_wait(name: str, timeout: float = 45, study: str | None = None) -> View:
+    """Wait for a helper's `reply`. If `state` is still working, call again."""
+    return await _wait(study, lambda desk: results.poll_session(desk, name), timeout)
+
+
+def session_stop(name: str, study: str | None = None) -> View:
+    """End a helper's turn. Its edits are kept."""
+    desk = Desk(study)
+    return sessions.stop(desk, desk.seat(name))
+
+
+async def _wait(study: str | None, ask: Callable[[Desk], View], timeout: float) -> View:
+    """Not `results.wait` on a thread, which would take a result after its client had given up."""
+    deadline = time.monotonic() + timeout
+    desk = await anyio.to_thread.run_sync(Desk, study)
+    while results.unfinished(answer := await anyio.to_thread.run_sync(ask, desk)):
+        if time.monotonic() >= deadline:
+            break
+        await anyio.sleep(results.TICK)
+    return answer
+
+
+def _explained(tool: Callable[..., Any]) -> Callable[..., Any]:
+    """The library passes on the message of a `ToolError` and of no other exception."""
+
+    @wraps(tool)
+    async def call(**arguments: Any) -> Any:
+        try:
+            if iscoroutinefunction(tool):
+                return await tool(**arguments)
+            return await anyio.to_thread.run_sync(partial(tool, **arguments))
+        except (trialog.TrialogError, OSError) as error:
+            raise ToolError(str(error)) from error
+
+    return call
+
+
+def serve() -> None:
+    trialog.Project()  # outside a repository, say so now
+    server: MCPServer[None] = MCPServer(
+        "trialog", instructions=_INSTRUCTIONS, version=version("trialog"), log_level="WARNING"
+    )
+    reading = status, log, show, search, exp_logs, session_list, session_wait
+    writing = exp_create, exp_switch, exp_run, exp_wait, exp_cancel, exp_describe, exp_promote
+    for tool in (*reading, *writing, session_delegate, session_stop):
+        server.add_tool(
+            _explained(tool),
+            description=cleandoc(tool.__doc__ or ""),
+            annotations=ToolAnnotations(read_only_hint=tool in reading),
+        )
+    server.run("stdio")
