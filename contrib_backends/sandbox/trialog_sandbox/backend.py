@@ -58,10 +58,7 @@ class Sandbox(HostBackend):
     def _protected(self, job: trialog.Job) -> list[str]:
         """Past the limit, files are still watched for changes, as on every backend."""
         patterns = (*self._config.protect, *self._config.hide)
-        whole = cover(patterns, self.project.files(job.commit)) if patterns else []
-        folders = tuple(f"{it}/" for it in whole)
-        singles = (it for it in job.watch if not it.startswith(folders))
-        return list(dict.fromkeys([*whole, *singles]))[:MOST_MOUNTS]
+        return cover(patterns, self.project.files(job.commit))[:MOST_MOUNTS] if patterns else []
 
 
 def _secrets() -> list[str]:

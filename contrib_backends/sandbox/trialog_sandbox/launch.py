@@ -30,7 +30,7 @@ class View:
     def show(self, path: str, option: str = "--ro-bind") -> None:
         """Mount real paths alone, so that no second name leads around something hidden."""
         real = os.path.realpath(path)
-        if os.path.exists(real):
+        if os.path.exists(real) and real != "/":
             self._mounts[real] = option
             if real != path:
                 self._aliases[path] = real
@@ -39,6 +39,12 @@ class View:
         real = os.path.realpath(path)
         if os.path.exists(real) and self._shown(real):
             self._mounts[real] = "--tmpfs" if os.path.isdir(real) else "blank"
+
+    def withdraw(self, path: str) -> None:
+        """Hide a path together with whatever was mounted below it."""
+        below = os.path.realpath(path) + "/"
+        self._mounts = {k: it for k, it in self._mounts.items() if not k.startswith(below)}
+        self.hide(path)
 
     def arguments(self) -> list[str]:
         found = []
@@ -64,10 +70,6 @@ def mounts(plan: "dict[str, Any]", program: str, setup: bool) -> list[str]:
     view, tree = View(plan["blank"]), plan["tree"]
     for path in plan["empty"]:
         view.show(path, "--tmpfs")
-    for path in plan["system"]:
-        view.show(path)
-    for path in plan["private"]:
-        view.hide(path)
     for path in plan["read"] + [program] * os.path.isabs(program):
         view.show(path)
     for path in plan["write"]:
@@ -80,8 +82,10 @@ def mounts(plan: "dict[str, Any]", program: str, setup: bool) -> list[str]:
             # What is in the checkout may have been made a link, which could lead anywhere.
             if os.path.realpath(path := f"{tree}/{name}") == path:
                 view.show(path, option)
-    for path in plan["secret"] + ([] if setup else plan["held"]):
+    for path in plan["private"]:
         view.hide(path)
+    for path in [] if setup else plan["held"]:
+        view.withdraw(path)
     return view.arguments()
 
 

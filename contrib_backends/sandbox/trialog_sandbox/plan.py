@@ -35,12 +35,10 @@ class Plan(msgspec.Struct):
     blank: str  # an empty file, to lay over hidden ones
     bwrap: str
     empty: list[str]  # writable, and gone afterwards
-    system: list[str]
-    private: list[str]  # hidden even if `system` holds them
     read: list[str]
     write: list[str]
-    secret: list[str]  # hidden whatever holds them
-    held: list[str] = []  # hidden too, except from setup
+    private: list[str]  # hidden, but for what is mounted below them
+    held: list[str] = []  # hidden altogether, except from setup
     frozen: list[str] = []  # read-only, relative to `tree`
     thawed: list[str] = []  # writable again, relative to `tree`
     devices: list[str] = []
@@ -72,18 +70,16 @@ class Planner:
         project = self._context.project
         private.mkdir(exist_ok=True)
         (private / "blank").touch()
-        mine = (project.root, project.git_dir, project.cache_dir.parent)
+        mine = (project.root, project.git_dir, project.data_dir, project.cache_dir.parent, private)
         links = [project.root / name for name in link]
         return Plan(
             tree=os.path.realpath(tree),
             blank=str(private / "blank"),
             bwrap=shutil.which("bwrap") or "bwrap",
             empty=["/tmp", "/var/tmp", str(Path.home())],
-            system=[*SYSTEM, *self._toolchains],
-            private=[*map(str, mine)],
-            read=[*map(str, links), *self._read],
+            read=[*SYSTEM, *self._toolchains, *map(str, links), *self._read],
             write=[*self._write],
-            secret=[str(project.data_dir), str(private), *map(os.path.expanduser, SECRET)],
+            private=[*map(str, mine), *map(os.path.expanduser, SECRET)],
             frozen=[*link],  # for those that are copies
             devices=[it for pattern in GPU_DEVICES * gpus for it in glob.glob(pattern)],
             env={"TMPDIR": "/tmp"},
@@ -116,6 +112,8 @@ class Planner:
     def _paths(self, key: str) -> list[str]:
         paths = [os.path.expanduser(it) for it in getattr(self.settings, key)]
         for path in paths:
+            if os.path.realpath(path) == "/":
+                raise trialog.UsageError(f"sandbox.{key} cannot be /. Name the folders you need.")
             if not (os.path.isabs(path) and os.path.exists(path)):
                 raise trialog.UsageError(
                     f"sandbox.{key} names {path}, which is no absolute path that exists. Correct "

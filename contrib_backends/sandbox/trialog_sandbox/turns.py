@@ -65,7 +65,7 @@ class Confinement:
             str(turn.scratch),
             *_agent_places(config, session.harness if session else ""),
         ]
-        plan.system += own_libraries(self._project.root)  # for `trialog skill`
+        plan.read += own_libraries(self._project.root)  # for `trialog skill`
         plan.read += [os.path.expanduser(it) for it in ("~/.gitconfig", "~/.config/git/config")]
         # The hook's script needs the modules beside it.
         plan.read += [os.path.dirname(it) for it in turn.hook[1:] if _is_file(it)]

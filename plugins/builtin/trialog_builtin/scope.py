@@ -14,10 +14,12 @@ class Scope(trialog.Verifier):
     def __init__(self, context: trialog.Context) -> None:
         self._context = context
 
-    def inspect(self, state: trialog.State, experiment: trialog.Experiment) -> trialog.Finding:
+    def inspect(
+        self, state: trialog.State, experiment: trialog.Experiment
+    ) -> trialog.Finding | None:
         faults = [fault for it in experiment.changes if (fault := _fault(state.config, it))]
         if not faults:
-            return trialog.Finding()
+            return None  # a verifier gets one finding that is no veto, and `gate` needs it
         more = f" ({len(faults) - 1} more files break the rules too.)" if faults[1:] else ""
         return trialog.Finding(faults[0] + more, veto="rejected")
 
