@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ._model.summary import describe, number, summarize
     from ._remote.logged import LogBackend, Sighting
     from ._remote.parcels import Parcel, RemoteSettings
+    from ._remote.station import Station, StationSettings
     from ._plugins.skills import Skill, find_skills
 else:
     from ._lazy import exporter
@@ -37,6 +38,7 @@ else:
             "_model.summary": "describe number summarize",
             "_remote.logged": "LogBackend Sighting",
             "_remote.parcels": "Parcel RemoteSettings",
+            "_remote.station": "Station StationSettings",
             "_plugins.skills": "Skill find_skills",
         }
     )
@@ -50,6 +52,8 @@ __all__ = [
     "Parcel",
     "RemoteSettings",
     "Sighting",
+    "Station",
+    "StationSettings",
     "Skill",
     "StudyArgument",
     "StudyOption",

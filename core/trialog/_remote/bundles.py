@@ -20,7 +20,7 @@ from threading import Lock
 from typing import IO
 
 from .._git.project import Project
-from .._git.worktree import Worktree
+from .._git.worktree import Worktree, remove
 from .._loop.inputs import _IGNORED as IGNORED
 from .._model.errors import InfrastructureError
 from .node.tree import FILE, FOLDER, LINK, PROGRAM, digest_of
@@ -71,12 +71,12 @@ class Bundles:
             raise InfrastructureError(f"--link {name} is past {limit} to send. {advice}", "stop")
         return found
 
-    def store(self, write: Callable[[IO[bytes]], object], suffix: str) -> Path:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=self.folder, delete=False) as file:
+    def store(self, write: Callable[[IO[bytes]], object], suffix: str, inside: str = "") -> Path:
+        (folder := self.folder / inside).mkdir(parents=True, exist_ok=True)
+        with NamedTemporaryFile(dir=folder, delete=False) as file:
             write(file)
             file.seek(0)
-            path = self.folder / (digest_of(file) + suffix)
+            path = folder / (digest_of(file) + suffix)
         return Path(file.name).replace(path)
 
     def _once(self, key: object, make: Callable[[], list[Path]]) -> list[Path]:
@@ -93,7 +93,7 @@ class Bundles:
         for path in self.folder.glob("*"):
             with suppress(FileNotFoundError):
                 if time.time() - path.stat().st_mtime > _UNUSED:
-                    path.unlink()
+                    remove(path)
 
     def _pack_runtime(self) -> list[Path]:
         main = b"from far._remote.node.boot import main\nmain()\n"

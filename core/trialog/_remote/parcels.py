@@ -79,6 +79,9 @@ class Shipper:
             return Readiness(False, str(error))
         return Readiness(True)
 
+    def mapped(self, links: tuple[str, ...]) -> list[str]:
+        return [self._paths[name] for name in links if name in self._paths]
+
     def pack(
         self,
         job: Job,
@@ -95,7 +98,7 @@ class Shipper:
         inputs = [self._bundles.input(name) for name in job.link if name not in self._paths]
         order = {
             "key": job.key,
-            "project": self.project.cache_dir.name,
+            "project": f"{self.project.cache_dir.name}-{zlib.crc32(host.encode()):08x}",
             "root": self.root,
             "host": host,
             "spec": job_spec(job, "") | {"timeout": timeout},
@@ -111,7 +114,8 @@ class Shipper:
             "ignored": sorted(IGNORED),
             "result_bytes": result_bytes,
         }
-        written = self._bundles.store(lambda file: file.write(json.dumps(order).encode()), ".json")
+        text = json.dumps(order).encode()
+        written = self._bundles.store(lambda file: file.write(text), ".json", f"order-{job.key}")
         files = tuple(dict.fromkeys([self._bundles.runtime(), written, *bundles, *inputs]))
         around = _HEADROOM + (job.setup_timeout if job.setup else 0)
         limit = math.ceil(timeout + around) if timeout else None
@@ -142,6 +146,7 @@ class Shipper:
 
     def forget(self, key: str) -> None:
         remove(self.folder(key))
+        remove(self._bundles.folder / f"order-{key}")
 
 
 def _secrets(names: tuple[str, ...]) -> dict[str, str]:

@@ -145,7 +145,7 @@ class BackendContract:
             "set -e; cat value.txt skipped.txt forced.log 'odd näme $x.txt' inner/deep.txt"
             " data/rows.txt large.bin; ./tool.sh; readlink pointer; ls value.txt untracked* || :\n"
             'test ! -x value.txt; echo "$GREETING"; echo warning >&2; echo 2 > value.txt\n'
-            "mkdir out; head -c 300000 /dev/urandom > out/a.bin; cp out/a.bin $TRIALOG_OUT/b.bin\n"
+            'mkdir out; head -c 300000 /dev/urandom >out/a.bin; cp out/a.bin "$TRIALOG_OUT/b.bin"\n'
             "ln -s /etc/passwd out/leak.bin; printf '\\377\\0'; exit 7",
             env={"GREETING": "a 'b' $c"},
             link=("data",),

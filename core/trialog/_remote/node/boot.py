@@ -40,7 +40,7 @@ def main() -> None:
         Checkout(name).note_setup(rest[0])
         return
     folders = [os.path.abspath(it) for it in (*rest, os.path.dirname(runtime))]
-    with open(locate(name, folders)) as file:
+    with open(source := locate(name, folders)) as file:
         order = json.load(file)
     root, key = own_folder(order["root"]), order["key"]
     folder = f"{root}/jobs/{key}" + (f".{os.urandom(4).hex()}" if mode == "stream" else "")
@@ -50,6 +50,8 @@ def main() -> None:
             file.write(str(os.getpid()))
     except FileExistsError:
         return
+    if mode == "job":
+        remove(source)
     supervise(order, root, folder, folders, mode == "stream")
     report.pack(folder, order["result_bytes"])
     if mode == "stream":
@@ -96,6 +98,9 @@ def supervise(
                     report.send(order["key"], report.OUTPUT, sent, data)
                     sent += len(data)
     wrapper.end_descendants(child)
+    with suppress(FileNotFoundError), open(f"{folder}/result.json") as file:
+        if json.load(file).get("exit_code") in (128 + signal.SIGTERM, 128 + signal.SIGKILL):
+            time.sleep(0.5)  # a scheduler signals a job's processes one by one
     if watcher.signalled:  # the command may have had the signal too, and that is not its fault
         remove(f"{folder}/result.json")
         note(f"{folder}/errors", "it was ended from outside\n")
