@@ -70,11 +70,11 @@ def test_a_brief_shows_what_other_workers_are_trying(lab, repo):
 
 
 def test_crossover_shows_all_that_the_other_ancestor_has(lab, repo):
-    steps = "echo 9 > value.txt; echo early > a.txt", "echo 8 > value.txt", "echo 7 > value.txt"
-    settings = {"population": {"islands": 3, "crossover": 1, "size": 1}}
-    state = lab.run(repo, *steps, WORSE, policy="population", settings=settings, workers=1)
-    assert state.experiments[4].parents == (1,)
-    turn = lab.section(4, "This turn")
-    assert "Combine the two" in turn and "- #1 keep 9" in turn
-    # Whichever mate was drawn, its patch leads from these files to its own.
-    assert "-9\n+8" in turn or "-9\n+7" in turn
+    steps = "echo 11 > value.txt", "echo 9 > value.txt; echo early > a.txt", WORSE
+    steps += "echo 8 > value.txt", WORSE
+    settings = {"population": {"islands": 2, "crossover": 1, "size": 1}}
+    state = lab.run(repo, *steps, policy="population", settings=settings)
+    assert [state.experiments[n].parents for n in (4, 5)] == [(2,), (1,)]
+    turn = lab.section(5, "This turn")
+    assert "Combine the two" in turn and "- #1 discard 11" in turn and "- #4 keep 8" in turn
+    assert "-11\n+8" in turn and "+early" in turn  # which 4 has from its own parent

@@ -1,0 +1,5 @@
+import ranges
+
+
+def test_single_pages():
+    assert ranges.parse("3, 1", last=5) == [1, 3]
