@@ -11,7 +11,7 @@ from .._model.rules import Probe
 from .._model.state import RESULTS, Run, State
 from .._plugins.cast import Cast
 from .._record.stream import Stream
-from ..events import PluginEvent, StudyConfirmed
+from ..events import PluginEvent, StopRequested, StudyConfirmed
 from . import budgets, jobs
 from .runs import JobWatch, clean_up, record_run
 
@@ -25,6 +25,7 @@ class Bench:
 
     def __init__(self, project: Project, stream: Stream, cast: Cast, cancel: Flag) -> None:
         self._project, self._stream, self._cast, self._cancel = project, stream, cast, cancel
+        self._heard = stream.state.seq  # an earlier request to stop was meant for earlier work
 
     @property
     def state(self) -> State:
@@ -86,8 +87,10 @@ class Bench:
         clean_up(self._cast.backend, run.key)
 
     def _heed_stop(self) -> None:
-        if self._stream.refresh().stop_requested:
-            self._cancel.set()
+        for record in self._stream.log.records(self._stream.id, self._heard):
+            self._heard = record.seq
+            if isinstance(record.event, StopRequested):
+                self._cancel.set()
 
 
 class Finisher(Protocol):
