@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._model.errors import UsageError
+from .._model.errors import InfrastructureError, UsageError
 
 if TYPE_CHECKING:
     from .._record.log import Log
@@ -46,6 +46,12 @@ class Project:
         from .._record.log import Log
 
         return Log(self.data_dir)
+
+    def _require_space(self) -> None:
+        """On a full disk files are cut short, and nothing that a process reports can be trusted."""
+        disk = os.statvfs(self.cache_dir)
+        if disk.f_bavail * disk.f_frsize < 2**20:
+            raise InfrastructureError(f"The disk of {self.cache_dir} is full. Free some.", "stop")
 
     def files(self, commit: str) -> list[str]:
         """The paths in a commit."""

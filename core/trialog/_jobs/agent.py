@@ -2,15 +2,16 @@
 
 import os
 import select
-import subprocess
+import socket
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from tempfile import TemporaryFile
 from typing import Literal
 
 from .._model.agents import Turn
-from .launch import tethered
+from .nursery import nursery
 
 _LONGEST_LINE = 16 * 2**20
 _TAIL = 8000
@@ -38,26 +39,25 @@ def run_agent(
     turn's. No descendant outlives the call, or the driver.
     """
     deadline = time.monotonic() + turn.timeout
-    with TemporaryFile(dir=turn.scratch) as source:
-        source.write(stdin.encode(errors="replace"))
-        source.seek(0)
-        process = subprocess.Popen(
-            tethered([*turn.prefix, *argv]),
-            cwd=turn.worktree,
-            env={**turn.env, **(env or {})},
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
-    assert process.stdout and process.stderr
-    out, err = process.stdout.fileno(), process.stderr.fileno()
-    waiting = select.poll()
-    for pipe in (out, err):
-        waiting.register(pipe, select.POLLIN)
-    pending, errors, left = bytearray(), b"", 2
-    outcome: Literal["exited", "timeout", "cancelled", "stopped"] = "exited"
-    with process:
+    request = {"argv": [*turn.prefix, *argv], "cwd": str(turn.worktree)}
+    (out, their_out), (err, their_err) = os.pipe(), os.pipe()
+    with ExitStack() as stack:
+        waiting = select.poll()
+        for pipe in (out, err):
+            stack.callback(os.close, pipe)
+            waiting.register(pipe, select.POLLIN)
+        with (
+            open(their_out, "wb"),
+            open(their_err, "wb"),
+            TemporaryFile(dir=turn.scratch) as source,
+        ):
+            source.write(stdin.encode(errors="replace"))
+            source.seek(0)
+            stdio = source.fileno(), their_out, their_err
+            line = nursery.spawn({**request, "env": {**turn.env, **(env or {})}}, stdio)
+        stack.enter_context(line)
+        pending, errors, left = bytearray(), b"", 2
+        outcome: Literal["exited", "timeout", "cancelled", "stopped"] = "exited"
         try:
             while left and outcome == "exited":
                 for pipe, _ in waiting.poll(100):
@@ -67,16 +67,17 @@ def run_agent(
                         left -= 1
                     if pipe == err:
                         errors = (errors + data)[-_TAIL:]
-                    elif any(on_line(line) for line in _lines(pending, data)):
+                    elif any(on_line(text) for text in _lines(pending, data)):
                         outcome = "stopped"
                 if left and turn.cancel.is_set():
                     outcome = "cancelled"
                 elif left and time.monotonic() > deadline:
                     outcome = "timeout"
         finally:
-            if left:
-                process.terminate()
-    return AgentExit(outcome, process.returncode, errors.decode(errors="replace"))
+            with suppress(OSError):
+                line.shutdown(socket.SHUT_WR)
+            code = line.recv(16)  # comes once every descendant has ended
+    return AgentExit(outcome, int(code or 137), errors.decode(errors="replace"))
 
 
 def _lines(pending: bytearray, data: bytes) -> list[str]:

@@ -5,7 +5,7 @@ import os
 import select
 import shutil
 import signal
-import subprocess
+import socket
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,13 +20,13 @@ from .._model.agents import Readiness
 from .._model.compute import Job, JobStatus
 from . import checkout
 from .folder import job_spec
-from .launch import wrapper_command
+from .nursery import nursery
 
 
 @dataclass
 class _Started:
     job: Job
-    process: "subprocess.Popen[bytes]"
+    line: socket.socket  # closes when the wrapper ends
     worktree: Worktree
 
 
@@ -48,6 +48,7 @@ class HostBackend:
     def ensure(self, job: Job) -> None:
         folder = self._folder(job.key)
         folder.mkdir(parents=True, exist_ok=True)
+        self.project._require_space()
         with (folder / "lock").open("w") as lock:
             # The wrapper inherits the lock, so there is no moment at which a job looks lost.
             while not _try_lock(lock.fileno(), fcntl.LOCK_EX):
@@ -99,25 +100,22 @@ class HostBackend:
                 name = sha256(job.device.encode()).hexdigest()[:16]
                 spec["locks"] = [str(self.project.cache_dir.parent / f"device-{name}")]
             (folder / "spec.json").write_bytes(msgspec.json.encode(spec))
-            with (folder / "errors").open("wb") as errors:
-                process = subprocess.Popen(
-                    wrapper_command("job", str(folder), "--locked"),
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,  # never written: its end says that the job is over
-                    stderr=errors,
-                    pass_fds=(lock, worktree.lock or lock),
-                    start_new_session=True,
+            with (folder / "errors").open("wb") as errors, open(os.devnull, "r+b") as null:
+                line = nursery.spawn(
+                    {"job": str(folder), "env": dict(os.environ)},
+                    (null.fileno(), null.fileno(), errors.fileno()),
+                    hold=(lock, worktree.lock or lock),
                 )
         except BaseException:
             worktree.release()
             raise
-        self._started[job.key] = _Started(job, process, worktree)
+        self._started[job.key] = _Started(job, line, worktree)
 
     def _wait(self, key: str, seconds: float) -> bool:
         """Whether the wrapper is still alive after waiting for it."""
-        if (started := self._started.get(key)) and started.process.stdout:
+        if started := self._started.get(key):
             waiting = select.poll()
-            waiting.register(started.process.stdout, select.POLLIN)
+            waiting.register(started.line, select.POLLIN)
             return not waiting.poll(seconds * 1000)
         deadline = time.monotonic() + seconds
         with suppress(FileNotFoundError), (self._folder(key) / "lock").open() as lock:
@@ -129,7 +127,7 @@ class HostBackend:
 
     def _settle(self, key: str) -> None:
         if started := self._started.pop(key, None):
-            started.process.communicate()
+            started.line.close()
             result = self._folder(key) / "result.json"
             exited = result.exists() and msgspec.json.decode(result.read_bytes())["outcome"]
             try:

@@ -1,7 +1,7 @@
 """Supervises one command and ends everything that it started. Runs as a script.
 
 It needs the standard library of Python 3.8 and nothing else, since backends send it to machines
-without Trialog. It starts twice for each experiment, so it imports as little as it can.
+without Trialog. On this machine the nursery imports it once, and forks.
 
 `wrapper.py job FOLDER` runs the job in FOLDER/spec.json, at most once. It writes into FOLDER:
 
@@ -22,18 +22,17 @@ SIGTERM arrives or the parent PID dies.
 
 from __future__ import annotations
 
+import ctypes
+import fcntl
+import glob
+import json
 import os
 import select
+import shutil
+import signal
 import sys
 import time
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import signal
-    from collections.abc import Callable
-    from typing import Any
-else:
-    import _signal as signal  # `signal` would import enum, which doubles the start-up time
+from typing import Any, Callable
 
 KEEP = 4 * 2**20  # of each end of a stream
 ARTIFACT_BYTES, ARTIFACT_FILES = 200 * 2**20, 1000
@@ -76,8 +75,6 @@ class Supervisor:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: setattr(self, "signalled", True))
         if sys.platform == "linux":
-            import ctypes
-
             # PR_SET_CHILD_SUBREAPER: orphans become our children, even after setsid.
             ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
 
@@ -209,18 +206,12 @@ def stamps(paths: list[str]) -> dict[str, tuple[int, ...]]:
 
 
 def matching(patterns: list[str]) -> list[str]:
-    if not patterns:
-        return []
-    import glob
-
     paths = {os.path.normpath(p) for it in patterns for p in [it, *glob.glob(it, recursive=True)]}
     inside = (p for p in paths if not os.path.isabs(p) and p.split(os.sep)[0] != "..")
     return sorted(p for p in inside if os.path.isfile(p) and not os.path.islink(p))
 
 
 def collect(paths: list[str], target: str, output: Capped) -> None:
-    import shutil
-
     room = ARTIFACT_BYTES
     for index, path in enumerate(paths):
         size = os.path.getsize(path)
@@ -233,12 +224,10 @@ def collect(paths: list[str], target: str, output: Capped) -> None:
 
 
 def execute(folder: str, spec: dict[str, Any], output: Capped, stdout: Capped) -> dict[str, Any]:
-    import fcntl
-
     supervisor = Supervisor(lambda: os.path.exists(f"{folder}/cancel"), spec.get("gap", 20.0))
     for path in spec.get("locks", ()):
         lock = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-        while not try_lock(lock, fcntl.flock):
+        while not try_lock(lock):
             if supervisor.signalled or supervisor.cancelled():
                 return {"outcome": "cancelled"}
             time.sleep(0.02)
@@ -272,9 +261,9 @@ def execute(folder: str, spec: dict[str, Any], output: Capped, stdout: Capped) -
     return {"outcome": outcome, "exit_code": code, "duration": duration, "touched": touched[:100]}
 
 
-def try_lock(file: int, flock: Callable[[int, int], None]) -> bool:
+def try_lock(file: int) -> bool:
     try:
-        flock(file, 2 | 4)  # LOCK_EX | LOCK_NB
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
@@ -282,15 +271,12 @@ def try_lock(file: int, flock: Callable[[int, int], None]) -> bool:
 
 def job(folder: str, locked: bool) -> None:
     """`locked` says that the caller took the lock, and passed its descriptor on."""
-    import fcntl
-    import json
-
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     lock = os.open(f"{folder}/lock", os.O_CREAT | os.O_RDWR, 0o600)
     while not locked:  # a poller holds it only for a moment
         if os.path.exists(f"{folder}/started"):
             return
-        locked = try_lock(lock, fcntl.flock)
+        locked = try_lock(lock)
         time.sleep(0 if locked else 0.01)
     try:
         with open(f"{folder}/started", "x") as file:
@@ -321,5 +307,5 @@ def tether(parent: int, argv: list[str]) -> int:
 if __name__ == "__main__":
     if sys.argv[1] == "tether":
         os._exit(tether(int(sys.argv[2]), sys.argv[3:]))
-    job(os.path.abspath(sys.argv[2]), "--locked" in sys.argv[3:])
+    job(os.path.abspath(sys.argv[2]), locked=False)
     os._exit(0)

@@ -9,12 +9,11 @@ from queue import SimpleQueue
 from threading import Event as Flag
 from threading import Thread, current_thread, main_thread
 
-import structlog
-
 from .._model.config import Config
 from .._model.errors import TrialogError
 from .._record.stream import Stream
 from ..events import Record
+from .diagnostics import logger
 
 _OBSERVERS_GRACE = 20.0
 
@@ -84,7 +83,7 @@ def observed(stream: Stream, observers: list[Callable[..., object]]) -> Iterator
                 try:
                     observer(record=item[0], config=item[1])
                 except Exception as error:
-                    structlog.get_logger().warning(f"An observer failed: {error!r}")
+                    logger().warning(f"An observer failed: {error!r}")
 
     thread = Thread(target=tell, name="observers", daemon=True)
     thread.start()

@@ -1,13 +1,12 @@
 """Acts on the planner's steps. Only this thread appends; workers hand their events to it."""
 
 import time
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from threading import Event as Flag
 from threading import Thread
-
-import structlog
 
 from .._git.project import Project
 from .._model.errors import InfrastructureError, TrialogError
@@ -20,6 +19,7 @@ from . import brief, canary, inputs, jobs, proposals
 from .advice import explain_baseline
 from .bench import Bench, Interrupted
 from .contest import advance
+from .diagnostics import logger
 from .planner import next_step, turns
 from .runs import JobWatch, clean_up, record_run
 from .steps import MakeCanary, Merge, StartTurn, Stop, Store
@@ -46,7 +46,7 @@ class Driver:
         self._tasks: dict[str, _Task] = {}
         self._done: SimpleQueue[tuple[str, list[Event] | BaseException]] = SimpleQueue()
         self._branched: int | None = None
-        self._log = structlog.get_logger().bind(study=stream.id)
+        self._log = logger().bind(study=stream.id)
 
     def run(self) -> None:
         state = self._stream.state
@@ -58,9 +58,17 @@ class Driver:
         try:
             while not self._stream.state.stopped:
                 self._conclude(self._loop())
-        except BaseException as error:
+        except (TrialogError, OSError, KeyboardInterrupt, SystemExit) as error:
             self._abandon(error)
             raise
+        except Exception as error:
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            failure = TrialogError(
+                f"{where.filename}, line {where.lineno}, raised {error!r}. Nothing recorded is "
+                "lost: mend that and run `trialog resume`. TRIALOG_DEBUG=1 shows the traceback."
+            )
+            self._abandon(failure)
+            raise failure from error
 
     def _loop(self) -> Stop:
         while not self._halt.is_set():
@@ -221,9 +229,7 @@ class Driver:
                 key, outcome = self._done.get(timeout=60)
                 if self._tasks.pop(key).watch is None and isinstance(outcome, list):
                     self._stream.append(*outcome)  # what the turn cost must be counted
-            known = isinstance(error, TrialogError | OSError)
-            text = str(error) if known else f"{type(error).__name__}: {error}"
-            self._stream.append(StudyStopped("error", False, text))
+            self._stream.append(StudyStopped("error", False, str(error) or repr(error)))
         except (TrialogError, OSError, Empty):
             self._log.debug("the stop could not be recorded", exc_info=True)
 

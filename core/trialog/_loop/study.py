@@ -8,10 +8,10 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import msgspec
-import structlog
 
 from .._git.project import Project
 from .._jobs.awake import awake
+from .._jobs.nursery import nursery
 from .._model.config import Config, overlay, validate
 from .._model.errors import TrialogError, UsageError
 from .._model.scope import protected
@@ -36,6 +36,7 @@ from ..events import (
 )
 from . import custody, inputs, start
 from .bench import Bench
+from .diagnostics import logger
 from .driver import Driver
 
 Where = Project | str | os.PathLike[str]
@@ -69,11 +70,13 @@ class Study:
         plugins = load_plugins(project, config)
         if not (manual or config.harness or config.agents):
             harness = start.choose_harness(project, config, plugins)
-            structlog.get_logger().warning(f"Using {harness}, the one agent that is ready.")
+            logger().warning(f"Using {harness}, the one agent that is ready.")
             config = msgspec.structs.replace(config, harness=harness)
         start.preflight(config, assemble(project, config, plugins, agents=not manual))
         id, tree = secrets.token_hex(8), git.text("rev-parse", f"{base}^{{tree}}")
-        watched = tuple(path for path in project.files(base) if protected(config, path))
+        # A name that is not text cannot be stored. The check of each diff still protects it.
+        names = filter(str.isprintable, project.files(base))
+        watched = tuple(path for path in names if protected(config, path))
         fingerprints = {name: inputs.fingerprint(project.root / name) for name in config.link}
         stream, mode = Stream(project.log, id), "manual" if manual else "loop"
         with stream.transaction():
@@ -118,7 +121,7 @@ class Study:
                 start.preflight(state.config, cast)
             self._check_inputs()
             observed = custody.observed(self._stream, plugins.observers())
-            with custody.halted_by_signals() as halt, awake(), observed:
+            with custody.halted_by_signals() as halt, awake(), nursery.warm(), observed:
                 self._stream.append(StudyResumed())
                 Driver(self.project, self._stream, cast, halt, propose).run()
             _await_clean_up()
@@ -132,7 +135,7 @@ class Study:
             cast = assemble(self.project, config, load_plugins(self.project, config), agents=False)
             start.preflight(config, cast)
             self._check_inputs()
-            with custody.halted_by_signals() as halt, awake():
+            with custody.halted_by_signals() as halt, awake(), nursery.warm():
                 yield Bench(self.project, self._stream, cast, halt)
 
     def steer(self, text: str) -> None:

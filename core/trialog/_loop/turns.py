@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from threading import Event as Flag
 
 import msgspec
-import structlog
 
 from .._git.commands import GitError
 from .._git.project import Project
@@ -21,6 +20,7 @@ from .._model.errors import InfrastructureError
 from .._model.state import Session, State
 from ..events import Event, SessionFinished, StudyReconfigured, Usage
 from . import inputs, proposals
+from .diagnostics import logger
 
 _TRANSCRIPT_BYTES, _ENTRY_CHARACTERS = 8 * 2**20, 20_000
 _SLEPT = 20.0
@@ -68,13 +68,14 @@ def take(
             transcript.extend(msgspec.json.encode(replace(entry, text=text)) + b"\n")
         listener(entry)
 
-    wall, steady = time.time(), time.monotonic()
+    wall, steady, result = time.time(), time.monotonic(), TurnResult()
     try:
         result = harness.take_turn(replace(turn, emit=emit))
+        project._require_space()
     except InfrastructureError as error:
-        result = TurnResult(str(error), failure=error.remedy)
+        result = TurnResult(str(error), result.usage, error.remedy)
     except Exception as error:
-        structlog.get_logger().debug("harness raised", exc_info=True)
+        logger().debug("harness raised", exc_info=True)
         result = TurnResult(f"The harness failed: {type(error).__name__}: {error}", failure="stop")
     slept = (time.time() - wall) - (time.monotonic() - steady) > _SLEPT and not turn.interactive
     outcome = "interrupted" if turn.cancel.is_set() or slept else result.failure or "ok"

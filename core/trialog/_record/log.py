@@ -31,7 +31,7 @@ class Log:
         self.blobs = Blobs(folder / "blobs", self._masker)
         self._lock = RLock()
         with self._explained():
-            self._db: sqlite3.Connection = schema.connect(folder / "log.db").conn
+            self._db = schema.connect(folder / "log.db")
             if not projections.complete(self._db):
                 self.rebuild()
 

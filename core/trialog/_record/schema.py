@@ -1,10 +1,8 @@
-"""The database file: its format version, migrations and journal mode."""
+"""The database file: its format version and journal mode."""
 
 import fcntl
 import sqlite3
 from pathlib import Path
-
-from sqlite_utils import Database, Migrations
 
 from .._model.errors import TrialogError
 
@@ -14,26 +12,11 @@ NETWORK_FILE_SYSTEMS = (
     *("9p", "virtiofs", "vboxsf", "webdav", "fuse"),
 )
 
-migrations = Migrations("trialog")
 
-
-@migrations(name="format-1")
-def _format_1(db: Database) -> None:
-    db.execute(
-        """CREATE TABLE events (
-            study TEXT NOT NULL, seq INTEGER NOT NULL, kind TEXT NOT NULL,
-            version INTEGER NOT NULL, time REAL NOT NULL, payload TEXT NOT NULL,
-            digest TEXT NOT NULL, hash TEXT NOT NULL, PRIMARY KEY (study, seq))"""
-    )
-    db.execute("CREATE INDEX first_events ON events (time) WHERE seq = 1")
-    db.execute("PRAGMA user_version = 1")
-
-
-def connect(path: Path) -> Database:
+def connect(path: Path) -> sqlite3.Connection:
     """Open the log, creating or upgrading it. A newer format is refused and left untouched."""
     path.parent.mkdir(parents=True, exist_ok=True)
     connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-    db = Database(connection, execute_plugins=False)
     (found,) = connection.execute("PRAGMA user_version").fetchone()
     if found > FORMAT:
         connection.close()
@@ -43,11 +26,16 @@ def connect(path: Path) -> Database:
         )
     connection.execute("PRAGMA synchronous = FULL")
     if found < FORMAT:
+        # Imported only here: it would double the time that `trialog status` takes.
+        from sqlite_utils import Database
+
+        from .migrations import migrations
+
         with path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             connection.execute(f"PRAGMA journal_mode = {journal_mode(path.parent)}")
-            migrations.apply(db)
-    return db
+            migrations.apply(Database(connection, execute_plugins=False))
+    return connection
 
 
 def journal_mode(folder: Path) -> str:

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV := .venv
+PIP := $(VENV)/bin/pip --disable-pip-version-check install --quiet
+PROJECTS := $(wildcard contrib_*/*/pyproject.toml)
+EDITABLE := $(foreach project,$(PROJECTS),--editable ./$(dir $(project)))
+
+.PHONY: demo test quick lint everything
+
+demo: .venv-demo/ready  ## A small real study: no key, no network
+	.venv-demo/bin/trialog demo $(DIR)
+
+test: $(VENV)/ready  ## Every test; one that needs a missing outside program skips
+	$(VENV)/bin/pytest -n 2 --dist loadfile $(ARGS)
+
+quick: $(VENV)/ready  ## The quick subset
+	$(VENV)/bin/pytest -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+lint: everything
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+everything: $(VENV)/complete  ## Adds the contrib packages' own libraries (about 1 GB)
+
+.venv-demo/ready: pyproject.toml $(shell find core plugins skills -name '*.py')
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip --disable-pip-version-check install --quiet .
+	touch $@
+
+$(VENV)/ready: pyproject.toml $(PROJECTS)
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --upgrade "pip>=25.1"
+	$(PIP) --editable . --group test
+	$(PIP) --no-deps $(EDITABLE)
+	touch $@
+
+$(VENV)/complete: $(VENV)/ready
+	$(PIP) --editable . $(EDITABLE) --group lint
+	touch $@

@@ -1,0 +1,35 @@
+import msgspec
+
+import trialog
+from trialog import events as ev
+from trialog._loop import brief
+from trialog._loop.steps import StartTurn
+
+
+def test_the_brief_stays_under_16_kb_after_5000_experiments(repo):
+    long = "é界 word " * 2000
+    config = trialog.Config(
+        goal=long, scope=("value.txt",), verify=f"cat value.txt # {long}", direction="lower"
+    )
+    config = msgspec.structs.replace(config, guard=long, agent_cmd="true", protect=(long[:200],))
+    study = trialog.Study.start(config, repo.path)
+    huge, base = study.project.log.blobs.put(b"\xff noise\n" * 6_500_000), study.state.base
+    with study.transaction() as state:
+        add = study._stream.append
+        add(ev.DecisionMade(0, "baseline", "", 10.0, True))
+        for n in range(1, 5001):
+            keep = n % 7 == 0
+            add(
+                ev.ProposalMade(n, base, str(n), long[:300], ev.Origin(parents=(0,)), long[:300]),
+                ev.RunRequested(str(n), "verify", base, "", 0, n, n),
+                ev.RunFinished(str(n), "exited", 1, 1.0, huge),
+                ev.DecisionMade(n, "keep" if keep else "crash", long[:300], 1.0, keep),
+                *[ev.StudySteered(long[:1500])] * (n % 50 == 0),
+            )
+        add(*(ev.ProposalMade(n, base, str(n), long[:300]) for n in range(5001, 5020)))
+    choice = trialog.Choice(1, (2, 3), long, long)
+    for purpose in ("propose", "repair", "resolve"):
+        origin = ev.Origin(purpose, (5000,), follows=5000, direction=long)
+        text = brief.build(study.project, state, StartTurn(5020, origin, "command", "", choice))
+        assert len(text.encode()) < 16_000
+        assert "Hypothesis:" in text and "noise" in text

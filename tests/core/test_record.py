@@ -1,0 +1,122 @@
+"""The log: audit, formats, projections and plugin events."""
+
+import sqlite3
+import subprocess
+import sys
+from collections import namedtuple
+from contextlib import closing
+
+import pytest
+
+import trialog
+from trialog._record.audit import audit
+from trialog._record.schema import journal_mode
+
+
+@pytest.fixture
+def studied(repo):
+    config = trialog.Config(
+        scope=("value.txt",),
+        verify="cat value.txt",
+        direction="lower",
+        agent_cmd="echo $((7 + TRIALOG_EXPERIMENT)) > value.txt",
+        iterations=2,
+    )
+    trialog.run(config, repo.path)
+    assert problems(repo) == ""
+    return repo
+
+
+def sql(repo, statement):
+    with closing(sqlite3.connect(repo.path / ".git/trialog/log.db")) as db, db:
+        return db.execute(statement).fetchall()
+
+
+def problems(repo):
+    project = trialog.Project(repo.path)
+    return "\n".join(audit(project, project.log))
+
+
+@pytest.mark.parametrize(
+    ("statement", "finding"),
+    [
+        ("UPDATE events SET payload = replace(payload, 'discard', 'keep')", "was edited"),
+        ("UPDATE events SET payload = 'junk' WHERE seq = 4", "Event 4"),
+        ("UPDATE events SET time = time + 1 WHERE seq = 3", "hash chain"),
+        ("DELETE FROM events WHERE seq = 5", "Event 5 is missing"),
+        ("DELETE FROM events WHERE seq = 1", "Event 1 is missing"),
+        ("DELETE FROM events WHERE seq = (SELECT max(seq) FROM events)", "is missing"),
+        ("UPDATE experiments SET value = 0", "`experiments` disagrees"),
+        ("DELETE FROM runs", "`runs` disagrees"),
+    ],
+)
+def test_audit_catches(studied, statement, finding):
+    sql(studied, statement)
+    assert finding in problems(studied)
+
+
+def test_audit_catches_lost_refs_and_blobs(studied):
+    state = trialog.Study(None, studied.path).state
+    studied.git("update-ref", "-d", f"refs/trialog/{state.id}/{state.experiments[2].commit}")
+    blobs = trialog.Project(studied.path).log.blobs
+    blobs.path(state.experiments[1].runs[0].output).write_text("1\n")
+    blobs.path(state.sessions["s1"].brief).unlink()
+    said = studied.trialog("audit", expect=1).stdout
+    assert all(part in said for part in ("not pinned", "was edited", "is missing"))
+
+
+def test_a_cut_log_cannot_be_papered_over(studied):
+    sql(studied, "DELETE FROM events WHERE seq = (SELECT max(seq) FROM events)")
+    with pytest.raises(trialog.TrialogError, match="missing"):
+        trialog.Study(None, studied.path).steer("x")
+    studied.trialog("audit", "--rebuild", expect=1)
+
+
+def test_dropped_projections_come_back(studied):
+    before = sql(studied, "SELECT * FROM experiments ORDER BY number")
+    for table in ("studies", "experiments", "runs", "ideas"):
+        sql(studied, f"DROP TABLE {table}")
+    assert problems(studied) == ""
+    assert sql(studied, "SELECT * FROM experiments ORDER BY number") == before
+
+
+def test_a_newer_format_is_refused_untouched(studied):
+    sql(studied, "PRAGMA user_version = 2")
+    sql(studied, "PRAGMA wal_checkpoint(TRUNCATE)")
+    before = (studied.path / ".git/trialog/log.db").read_bytes()
+    assert "Upgrade Trialog" in studied.trialog("status", expect=1).stderr
+    assert (studied.path / ".git/trialog/log.db").read_bytes() == before
+
+
+def test_plugin_events_pass_through(studied):
+    study = trialog.Study(None, studied.path)
+    study.record("garden.watered", {"litres": 2})
+    *_, last = records = list(study.project.log.records())
+    assert (last.kind, last.event.data) == ("garden.watered", {"litres": 2})
+    assert trialog.fold(records) == study.state
+    assert problems(studied) == ""
+    with pytest.raises(trialog.TrialogError, match="your own prefix"):
+        study.record("decision.made", {})
+
+
+def test_replay_loads_no_plugin_and_runs_no_command(studied):
+    program = """
+import sys, trialog
+from pathlib import Path
+ran = []
+starts = "subprocess", "os.exec", "os.fork"
+sys.addaudithook(lambda name, _: name.startswith(starts) and ran.append(name))
+print(trialog.Log(Path(".git/trialog")).replay().keeps, ran)
+print([name for name in sys.modules if name.startswith(("trialog_", "git"))])
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=studied.path, capture_output=True)
+    assert done.stdout == b"[1] []\n[]\n"
+
+
+def test_no_wal_on_a_network_file_system(tmp_path, monkeypatch):
+    assert journal_mode(tmp_path) == "WAL"
+    mount = namedtuple("mount", "mountpoint fstype")
+    mounts = [mount("/", "ext4"), mount(str(tmp_path), "nfs4")]
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
+    log = trialog.Log(tmp_path / "log")
+    assert log._query("PRAGMA journal_mode") == [("delete",)]
