@@ -1,6 +1,7 @@
 """The rule: when to keep, when to discard, and which side runs next."""
 
-from statistics import fmean
+from itertools import pairwise
+from statistics import mean
 from typing import Annotated
 
 import msgspec
@@ -8,13 +9,14 @@ import msgspec
 import trialog
 from trialog.kit import number
 
-from .lead import confirmation, estimate
+from .lead import Lead, confirmation, estimate
 from .noise import Noise, learn
 from .sample import Sample, collect, measured
 from .student import quantile
 from .verdicts import Standing, discard, gain, handed_on, simplification
 
-_BASELINE_RUNS = 3
+_LOPSIDED = 4  # the ratio of the gaps between three runs that makes one of them suspect
+_STALE = 12  # measurements without the champion, after which the machine may have changed
 _FEW_REPEATS = 5  # with fewer, the noise is too little known to drop a near miss
 _HOPE = 0.84  # a race goes on while a worthwhile lead is within this quantile
 _CONFIRMED = 0.5  # standard errors
@@ -27,9 +29,9 @@ class Race:
 
     class Settings(msgspec.Struct):
         #: One-sided, for each look at a race. Higher keeps fewer changes that do nothing.
-        confidence: Annotated[float, msgspec.Meta(ge=0.8, le=0.9999)] = 0.975
+        confidence: Annotated[float, msgspec.Meta(ge=0.8, le=0.9999)] = 0.99
         #: The lead that is worth more runs, in deviations of one run. Lower finds smaller gains.
-        resolution: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1.8
+        resolution: Annotated[float, msgspec.Meta(gt=0, le=100)] = 2.0
         #: For one decision, both sides together. A simplification may take twice as many.
         max_runs: Annotated[int, msgspec.Meta(ge=3, le=60)] = 9
         #: The standard error of the evaluator's own sample, which no repeat reduces.
@@ -62,7 +64,8 @@ class Race:
 
 def _baseline(values: list[float]) -> trialog.Verdict | trialog.Probe:
     steady = len(set(values)) == 1
-    if len(values) < (2 if steady else _BASELINE_RUNS):
+    gaps = [high - low for low, high in pairwise(sorted(values))]
+    if len(values) < (2 if steady else 5 if max(gaps) > _LOPSIDED * min(gaps) else 3):
         return trialog.Probe()
     evidence = {"runs": len(values), "values": values}
     if steady:
@@ -70,7 +73,7 @@ def _baseline(values: list[float]) -> trialog.Verdict | trialog.Probe:
         return trialog.Verdict(True, reason, values[0], evidence)
     span = f"from {number(min(values))} to {number(max(values))}"
     reason = f"The starting point. The metric is noisy: {len(values)} runs range {span}."
-    return trialog.Verdict(True, reason, fmean(values), evidence)
+    return trialog.Verdict(True, reason, mean(values), evidence)
 
 
 class _Race:
@@ -128,7 +131,7 @@ class _Race:
             runs = [it for it in lead.runs if not keep or it is not sample.candidate[0]]
             return Standing(
                 sample,
-                fmean(it.run.value or 0.0 for it in runs or lead.runs),
+                mean(it.run.value or 0.0 for it in runs or lead.runs),
                 sample.scale.value(lead.level),
                 *map(worth, (lead.size, lead.size - doubt, lead.size + doubt)),
                 abs(worth(0.5) - worth(-0.5)),
@@ -154,12 +157,20 @@ class _Race:
                 return simplification(standing(False))
             if best > 0 and self.spent < 2 * settings.max_runs:
                 return self.next
-        if noise.repeats < _FEW_REPEATS and not sample.controls and lead.size + 2 * lead.error > 0:
+        if self.spent < settings.max_runs and self._champion_in_doubt(lead):
             return self.control
         return discard(self.state, standing(False))
 
+    def _champion_in_doubt(self, lead: Lead) -> bool:
+        """Whether a loss may be the champion's luck, or a machine that has slowed down since."""
+        sample = self.sample
+        if lead.unsettled or sample.window[-1].time - sample.champion[-1].time >= _STALE:
+            return True
+        near = lead.size + 2 * lead.error > 0
+        return near and self.noise.repeats < _FEW_REPEATS and not sample.controls
+
     def _same_on_one_seed(self) -> bool:
-        """Whether the seed alone makes the noise, and the change alters nothing that is measured."""
+        """Whether the seed alone makes the noise, and the change has no effect."""
         ours = {it.run.seed: it.score for it in self.sample.candidate}
         pairs = [
             (ours[it.run.seed], it.score) for it in self.sample.controls if it.run.seed in ours

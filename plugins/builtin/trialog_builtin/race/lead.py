@@ -27,7 +27,7 @@ class Lead:
     level: float  # the champion's score
     runs: list[Point]  # the candidate's, less a lone outlier
     controls: list[Point]  # less those that a hiccup of the machine spoiled
-    erratic: bool  # the candidate varies more than the metric usually does
+    unsettled: bool  # the champion's latest run was a surprise: a hiccup, or a changed machine
 
 
 def estimate(sample: Sample, noise: Noise) -> Lead:
@@ -36,7 +36,7 @@ def estimate(sample: Sample, noise: Noise) -> Lead:
     level = lead = covariance = 0.0
     level_variance = lead_variance = _UNKNOWN
     points = sorted([*sample.champion, *runs], key=lambda point: point.time)
-    time, doubted, spoiled = points[0].time, False, set()
+    time, doubted, unsettled, spoiled = points[0].time, False, False, set()
     for point in points:
         level_variance += noise.wander * (point.time - time)
         time, ours = point.time, point.run.subject != rival
@@ -45,13 +45,14 @@ def estimate(sample: Sample, noise: Noise) -> Lead:
         if ours:
             variance = spread * spread
         elif (excess := (miss / _SURPRISE) * (miss / _SURPRISE) - level_variance - 1) <= 0:
-            doubted = False
+            doubted = unsettled = False
         elif miss < 0 and not doubted:
             # One bad run of the champion is a hiccup, which must not hand the candidate a win.
-            variance, doubted = miss * miss, True
+            variance, doubted, unsettled = miss * miss, True, True
             spoiled.add(time)
         else:  # a good run, or a second bad one: the machine has changed
             level_variance, doubted = level_variance + excess * _SURPRISE**2, False
+            unsettled = miss > 0
         with_level = level_variance + ours * covariance
         with_lead = covariance + ours * lead_variance
         total = with_level + ours * with_lead + variance
@@ -60,15 +61,14 @@ def estimate(sample: Sample, noise: Noise) -> Lead:
         level_variance -= with_level / total * with_level
         covariance -= with_level / total * with_lead
         lead_variance -= with_lead / total * with_lead
-    erratic = spread > 1
     return Lead(
         lead,
         sqrt(max(lead_variance, spread * spread / len(runs))),
-        len(runs) - 1 if erratic else noise.repeats,
+        len(runs) - 1 if spread > 1 else noise.repeats,
         origin.score + level * noise.deviation,
         runs,
         [it for it in sample.controls if it.time not in spoiled],
-        erratic,
+        unsettled,
     )
 
 

@@ -9,8 +9,10 @@ from .sample import Point, Sample
 # How much variance the machine's level may gain with each run, as a share of the variance of
 # one run, and how likely each rate is before any repeat is seen.
 _WANDER = {0.01: 0.5, 0.1: 0.35, 0.4: 0.15}
-_CLIP = 3.5  # times the median difference, which for normal noise is 2.4 deviations
-_CLIPPED_SHARE = 0.96  # of the variance of normal noise that is left after that
+_OUTLIER = 3.5  # times the median difference, which for normal noise is 2.4 deviations
+_USUAL_SHARE = 0.92  # of the variance of normal noise that is left without the outliers
+_FAR = 40  # runs apart: here a difference may have twice the variance, and be no outlier
+_FINEST = 1e-6  # of the scores' range: any less noise would drown in rounding errors
 _TREND = 0.1  # deviations a run: the size of trend that would be no surprise
 
 
@@ -48,14 +50,19 @@ def learn(sample: Sample) -> Noise:
 
     sizes = [abs(step) for _, step, _ in steps if step]
     unit = median(sizes)  # everything below is in this unit, so that no square overflows
-    clipped = [(gap, max(-_CLIP, min(_CLIP, step / unit)), fair) for gap, step, fair in steps]
-    wander = _wander(clipped)
-    variance = sum(step * step / (2 + wander * gap) for gap, step, _ in clipped) / len(steps)
-    weights = [(gap / (2 + wander * gap), gap, step) for gap, step, fair in clipped if fair]
+    usual = [
+        (gap, step / unit, fair)
+        for gap, step, fair in steps
+        if abs(step) <= unit * _OUTLIER * sqrt(1 + gap / _FAR)
+    ]
+    wander = _wander(usual)
+    variance = sum(step * step / (2 + wander * gap) for gap, step, _ in usual) / len(usual)
+    weights = [(gap / (2 + wander * gap), gap, step) for gap, step, fair in usual if fair]
     trend = sum(weight * step for weight, _, step in weights) / (
         sum(weight * gap for weight, gap, _ in weights) + _TREND**-2
     )
-    deviation = unit * sqrt(variance / _CLIPPED_SHARE)
+    scores = [it.score for it in (*sample.candidate, *sample.champion)]
+    deviation = max(unit * sqrt(variance / _USUAL_SHARE), _FINEST * (max(scores) - min(scores)))
     return Noise(len(steps), deviation, wander, unit * trend, len(sizes) < len(steps))
 
 

@@ -8,6 +8,7 @@ import trialog
 
 WINDOW = 128  # measurements looked at, so that a decision costs the same in any study
 _HISTORY = 10  # runs of the champion among them
+_HUGE = 1e290  # beyond it, sums of values overflow
 
 
 class Point(NamedTuple):
@@ -62,7 +63,7 @@ def collect(
     if older and race[0].key not in known:
         older = [run for run in older if run.experiment != candidate.number]
     runs = [*older, *(run for run in race if run.key not in known), *state.measurements[start:end]]
-    values = [run.value or 0.0 for run in runs]
+    values = [max(-_HUGE, min(_HUGE, run.value or 0.0)) for run in runs]
     scale = Scale(state.config.sign, state.timed and min(values) > 0)
     window = list(map(Point, range(len(runs)), map(scale.score, values), runs))
 

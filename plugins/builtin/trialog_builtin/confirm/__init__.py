@@ -1,0 +1,52 @@
+"""The commands `confirm` and `ablate`, and the `confirm` finisher."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+import trialog
+from trialog.kit import JsonOption, StudyArgument
+
+Pairs = Annotated[
+    int | None,
+    typer.Option(min=2, max=1000, help="Runs of each side on a noisy metric. Default: 6."),
+]
+
+
+def confirm(
+    study: StudyArgument = None,
+    pairs: Pairs = None,
+    last: Annotated[
+        bool, typer.Option("--last", help="Print the last result; run nothing.")
+    ] = False,
+    json: JsonOption = False,
+) -> None:
+    """Measure baseline and champion afresh, and report the gain with an interval."""
+    from . import commands
+
+    commands.confirm(study, pairs, last, json)
+
+
+def ablate(study: StudyArgument = None, pairs: Pairs = None, json: JsonOption = False) -> None:
+    """Find what each keep is worth, and offer a branch without the useless ones."""
+    from . import commands
+
+    commands.ablate(study, pairs, json)
+
+
+def finisher(context: trialog.Context) -> trialog.Finisher:
+    """Ends a noisy study, or one with a sealed command, by measuring its gain afresh."""
+    from .confirmation import Confirm
+
+    return Confirm(context)
+
+
+@trialog.hookimpl
+def trialog_commands() -> dict[str, Callable[..., object]]:
+    return {"confirm": confirm, "ablate": ablate}
+
+
+@trialog.hookimpl
+def trialog_finishers() -> dict[str, Callable[[trialog.Context], trialog.Finisher]]:
+    return {"confirm": finisher}

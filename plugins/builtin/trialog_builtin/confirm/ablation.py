@@ -1,0 +1,98 @@
+"""What each keep is worth to the champion, found by taking it out."""
+
+from dataclasses import asdict
+from typing import Any
+
+import trialog
+from trialog.events import PluginEvent
+
+from . import rounds
+from .interval import Comparison, compare
+from .settings import Settings
+
+_EVENT = "ablate.finished"
+_PROBE = trialog.Probe("ablate")
+
+
+class Ablation:
+    def __init__(self, project: trialog.Project, bench: trialog.Bench, settings: Settings) -> None:
+        self._bench, self._settings, self._state = bench, settings, bench.state
+        self._champion = self._state.champion or 0
+        self._label = (
+            f"ablate {rounds.last_event(project, self._state, _EVENT)[0]} {self._champion}"
+        )
+
+    def run(self) -> dict[str, Any]:
+        """What `ablate --json` prints."""
+        bench, keeps = self._bench, self._state.lineage()[1:]
+        commits = {str(it.number): commit for it in keeps if (commit := bench.without([it.number]))}
+        series = self._measure("each", commits)
+        rows = [self._row(it, series["champion"], series.get(str(it.number))) for it in keeps]
+        removed: list[int] = []
+        commit = None
+        # One at a time, since two keeps that do the same job each look useless beside the other.
+        for row in reversed(rows):
+            if row["verdict"] == "useless":
+                trial = bench.without([*removed, row["number"]])
+                if obstacle := self._obstacle(self._state.experiments[row["number"]], trial):
+                    row.update(verdict="needed", text=obstacle)
+                else:
+                    removed, commit = [row["number"], *removed], trial
+        result = {"study": self._state.name, "champion": self._champion, "keeps": rows}
+        result |= {"removed": removed, "commit": commit}
+        result["branch"] = bench.branch("ablated", commit) if commit else None
+        bench.record(PluginEvent(_EVENT, result))
+        return result
+
+    def _measure(self, step: str, commits: dict[str, str]) -> dict[str, rounds.Series]:
+        sides: dict[str, rounds.Side] = {"champion": self._champion, **commits}
+        label = f"{self._label} {step}"
+        series = rounds.measure(self._bench, label, _PROBE, sides, self._settings.pairs)
+        if series["champion"].broken:
+            error = f"The champion keeps failing. {series['champion'].failures[-1]}"
+            self._bench.record(PluginEvent(_EVENT, {"error": error}))
+            raise trialog.TrialogError(f"{error} Check what changed on the machine, and try again.")
+        return series
+
+    def _worth(self, champion: rounds.Series, without: rounds.Series) -> Comparison:
+        sign = self._state.config.sign
+        return compare(*rounds.paired(without, champion), sign, self._settings.level)
+
+    def _row(
+        self, keep: trialog.Experiment, champion: rounds.Series, without: rounds.Series | None
+    ) -> dict[str, Any]:
+        row = {"number": keep.number, "description": keep.description}
+        row |= dict.fromkeys(Comparison.__dataclass_fields__)
+        if without is None:
+            return row | {"verdict": "entangled", "text": "Later keeps change the same lines."}
+        if without.broken:
+            text = f"Verify fails without it. {without.failures[-1]}"
+            return row | {"verdict": "needed", "text": text}
+        worth = self._worth(champion, without)
+        return row | asdict(worth) | {"verdict": _verdict(keep, worth), "text": f"Worth {worth}."}
+
+    def _obstacle(self, keep: trialog.Experiment, commit: str | None) -> str | None:
+        """Why the champion cannot lose this keep on top of those that it has lost already."""
+        if commit is None:
+            return "It cannot be removed together with the other useless keeps."
+        if guard := self._state.config.guard:
+            probe = trialog.Probe("guard", f"set -o pipefail\n{guard}")
+            run = self._bench.measure(f"{self._label} guard {keep.number}", probe, commit)
+            if run.exit_code != 0 or run.veto:
+                return "The guard fails without it."
+        champion, trimmed = self._measure(f"trim {keep.number}", {"trimmed": commit}).values()
+        if trimmed.broken:
+            return f"Verify fails without it and the other useless keeps. {trimmed.failures[-1]}"
+        if (loss := self._worth(champion, trimmed)).low > 0:
+            return f"Checked again, with the other useless keeps gone, it is worth {loss}."
+        return None
+
+
+def _verdict(keep: trialog.Experiment, worth: Comparison) -> str:
+    if worth.low > 0:
+        return "useful"
+    if "simplification" in keep.flags and worth.high >= 0:
+        return "simplification"
+    # A gain that is not shown may yet be real, so it goes only if most of its claim is gone too.
+    claimed = max(0.0, keep.evidence.get("gain", 0.0))
+    return "useless" if worth.gain <= claimed / 2 else "unclear"

@@ -1,0 +1,87 @@
+"""What `trialog confirm` and `trialog ablate` do and print."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import typer
+
+import trialog
+from trialog.events import Record, RunRequested
+from trialog.kit import open_study, plain, print_json
+
+from . import confirmation, rounds
+from .ablation import Ablation
+from .settings import Settings
+
+
+def confirm(name: str | None, pairs: int | None, last: bool, json: bool) -> None:
+    study, settings = _open(name, pairs)
+    project = study.project
+    data: dict[str, Any]
+    if last:
+        if not (event := rounds.last_event(project, study.state, confirmation.EVENT)[1]):
+            raise trialog.UsageError("This study was never confirmed. Run `trialog confirm`.")
+        data = event.data
+    elif not study.state.champion:
+        data = {"champion": 0, "text": "No improvement shown: nothing was kept."}
+    else:
+        with study.bench(_progress()) as bench:
+            data = confirmation.confirm(project, bench, settings)
+    result = confirmation.report(project, study.state, data, settings)
+    sealed = result["sealed"] or {}
+    if json:
+        print_json(result)
+    else:
+        which = f"Experiment {result['champion']} against the baseline. " * bool(result["champion"])
+        print(plain(which + result["text"]))
+        if sealed:
+            print(plain(f"Sealed command. {sealed['text']}"))
+    if result["error"] or sealed.get("error"):
+        raise typer.Exit(1)
+
+
+def ablate(name: str | None, pairs: int | None, json: bool) -> None:
+    study, settings = _open(name, pairs)
+    with study.bench(_progress()) as bench:
+        result = Ablation(study.project, bench, settings).run()
+    if json:
+        print_json(result)
+        return
+    for row in result["keeps"]:
+        label, description = f"#{row['number']}", row["description"].partition("\n")[0]
+        print(plain(f"{label:>5}  {row['verdict']:<14}  {description}\n{'':7}{row['text']}"))
+    if result["branch"]:
+        removed = ", ".join(f"#{number}" for number in result["removed"])
+        print(f"\nThe champion without {removed} is on a branch: git merge {result['branch']}")
+    else:
+        print("\nNo keep can be removed." if result["keeps"] else "Nothing was kept.")
+
+
+def _open(name: str | None, pairs: int | None) -> tuple[trialog.Study, Settings]:
+    study = open_study(name)
+    state = study.state
+    if not state.config.direction:
+        raise trialog.UsageError(
+            f"The study {state.name} has no direction, so it has no gain to measure. Name another."
+        )
+    if state.champion is None:
+        raise trialog.UsageError(
+            f"The study {state.name} has no baseline yet. See `trialog status`, then resume it."
+        )
+    settings = trialog.Context("confirm", state.config).settings(Settings)
+    return study, msgspec.structs.replace(settings, pairs=pairs or settings.pairs)
+
+
+def _progress() -> Callable[[Record], None]:
+    count = 0
+
+    def hear(record: Record) -> None:
+        nonlocal count
+        if isinstance(run := record.event, RunRequested):
+            count += 1
+            what = run.commit[:7] if run.subject is None else f"#{run.subject}"
+            print(f"Run {count}: {run.purpose} on {what}", file=sys.stderr, flush=True)
+
+    return hear

@@ -1,0 +1,14 @@
+"""The `[settings.confirm]` table, which `ablate` reads too."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+
+class Settings(msgspec.Struct):
+    #: Runs of each side. A deterministic metric stops at two.
+    pairs: Annotated[int, msgspec.Meta(ge=2, le=1000)] = 6
+    #: The coverage of the interval.
+    level: Annotated[float, msgspec.Meta(ge=0.5, le=0.999)] = 0.95
+    #: Which way the sealed command is better. None: as the study's metric.
+    sealed_direction: Literal["higher", "lower"] | None = None

@@ -1,0 +1,144 @@
+import json
+import os
+
+import pytest
+
+import trialog
+from trialog.testing import scripted_agent
+from trialog_builtin.confirm.interval import compare
+
+NOISY = "echo $(( $(cat value.txt) * 100 + TRIALOG_SEED % 7 ))"
+SEALED = "echo $(( 7654000 + $(cat value.txt) ))"
+
+
+def run(repo, *steps, **settings):
+    defaults = {"scope": ("*.txt",), "verify": "cat value.txt", "direction": "lower"}
+    config = trialog.Config(
+        agent_cmd=scripted_agent(*steps), iterations=len(steps), canary=False, **defaults | settings
+    )
+    return trialog.run(config, repo.path)
+
+
+def runs(repo, purpose):
+    return [
+        it for it in trialog.Study(None, repo.path).state.runs.values() if it.purpose == purpose
+    ]
+
+
+@pytest.mark.parametrize("shape", ["gauss", "drift", "trend", "spiky", "log-normal"])
+def test_intervals_cover_the_truth(sim, shape):
+    assert 0.93 <= sim.coverage(shape, range(1500)) <= 0.985
+
+
+def test_a_gain_is_positive_in_either_direction():
+    result = compare([10, 12, 11], [8, 9, 10], sign=-1, level=0.95)
+    assert (result.gain, result.high) == (2, pytest.approx(2 + 4.303 / 3**0.5, abs=1e-3))
+
+
+@pytest.mark.slow
+def test_a_noisy_study_ends_with_fresh_runs_and_each_confirm_makes_more(repo):
+    state = run(repo, "echo 5 > value.txt", verify=NOISY, settings={"confirm": {"pairs": 4}})
+    assert (state.confirmed.champion, state.confirmed.gain) == (1, 500)
+    fresh = runs(repo, "confirm")
+    assert [it.subject for it in fresh] == [0, 1, 1, 0] * 2
+    assert not {it.seed for it in fresh} & {it.seed for it in state.measurements}
+    trialog.Study(None, repo.path).drive()
+    assert len(runs(repo, "confirm")) == 8
+    for total in (12, 16):
+        result = repo.json("confirm", "--pairs", "2")
+        assert (result["improved"], result["gain"], result["sealed"]) == (True, 500, None)
+        assert len({it.seed for it in runs(repo, "confirm")}) * 2 == total
+
+
+@pytest.mark.slow
+def test_luck_is_not_confirmed_and_a_failure_is_not_remembered(repo, tmp_path):
+    stuck = tmp_path / "value"
+    stuck.write_text("0")
+    verify = f"test -e {stuck} && echo $(( 10 - $(cat {stuck}) * ($(cat value.txt) == 5) ))"
+    state = run(repo, f"echo 5 > value.txt; echo 1 > {stuck}", verify=verify)
+    assert state.keeps == [1]
+    assert not state.confirmed  # it looked deterministic
+    stuck.unlink()
+    assert "failed 3 runs" in repo.trialog("confirm", expect=1).stdout
+    stuck.write_text("0")
+    assert "No improvement shown" in repo.trialog("confirm").stdout
+
+
+@pytest.mark.slow
+def test_the_sealed_command_runs_only_in_confirm_and_no_session_sees_it(repo):
+    state = run(repo, "echo 5 > value.txt", sealed=SEALED)
+    sealed = runs(repo, "sealed")
+    assert len(sealed) == 4
+    assert all(it.hidden and it.experiment is None for it in sealed)
+    assert "7654" not in state.confirmed.text
+    assert repo.json("confirm", "--last")["sealed"]["after"] == 7654005
+    session = os.environ | {"TRIALOG_SESSION": "s1"}
+    for command in (["confirm"], ["confirm", "--last", "--json"], ["events"]):
+        done = repo.trialog(*command, env=session)
+        assert done.stdout
+        assert "765400" not in done.stdout + done.stderr
+
+
+@pytest.mark.slow
+def test_a_stopped_confirm_goes_on_where_it_was(repo, tmp_path):
+    trap = tmp_path / "trap"
+    stop = f"rm {trap}; (cd {repo.path}; trialog stop) >&2; sleep 100"
+    verify = f"if [ -e {trap} ] && grep -q 5 value.txt; then {stop}; fi; cat value.txt"
+    run(repo, "echo 5 > value.txt", verify=verify)
+    trap.touch()
+    assert "Stopped" in repo.trialog("confirm", expect=1).stderr
+    assert repo.json("confirm")["gain"] == 5
+    assert [it.outcome for it in runs(repo, "confirm")].count("exited") == 4
+
+
+def test_nothing_to_measure(repo):
+    run(repo, "echo 11 > value.txt", sealed=SEALED)
+    assert repo.json("confirm")["improved"] is False
+    assert repo.json("ablate")["keeps"] == []
+    assert not runs(repo, "sealed")
+
+
+SCORE = """\
+has() { test -e $1.txt; }
+score=$(cat value.txt)
+has real && score=$((score - 30))
+{ has old || has new; } && score=$((score - 10))
+has new && score=$((score - 5))
+{ has twin || has twin2; } && score=$((score - 7))
+has twin2 && ! has late && score=$((score - 1))
+has late && score=$((score - 9))
+echo $score
+"""
+
+
+@pytest.mark.slow
+def test_ablate_removes_useless_keeps_but_not_both_of_a_pair(make_repo):
+    repo = make_repo({"value.txt": "100\n", "score.sh": SCORE})
+    files = [f"echo {it} > {it}.txt" for it in ("real", "old", "new", "twin", "twin2", "late")]
+    state = run(repo, *files, "echo 99 > value.txt", "echo 98 > value.txt", verify="bash score.sh")
+    assert len(state.keeps) == 8
+    result = repo.json("ablate")
+    verdicts = "useful useless useful needed useless useful entangled useful"
+    assert [it["verdict"] for it in result["keeps"]] == verdicts.split()
+    assert [it["gain"] for it in result["keeps"]] == [30, 0, 5, 0, 0, 8, None, 1]
+    assert result["removed"] == [2, 5]
+    left = repo.git("ls-tree", "--name-only", result["branch"]).split()
+    assert left == ["late.txt", "new.txt", "real.txt", "score.sh", "twin.txt", "value.txt"]
+    assert repo.git("rev-parse", f"trialog/{state.name}") == state.experiments[8].commit
+
+
+@pytest.mark.slow
+def test_ablate_finds_a_lucky_keep_under_noise_and_heeds_the_guard(repo, tmp_path):
+    luck = tmp_path / "luck"
+    noise = "$(echo $TRIALOG_SEED $(ls) $(cat value.txt) | cksum | cut -c1-4) % 20"
+    verify = f"n=$(ls | grep -c lucky); test -e {luck} || n=0; "
+    verify += f"echo $(( $(cat value.txt) * 100 - n * 400 + {noise} ))"
+    luck.touch()
+    steps = "touch lucky1.txt", "touch lucky2.txt; echo 1 > other.txt", "echo 5 > value.txt"
+    guard = "grep -q 10 value.txt || grep -q 1 other.txt"
+    assert len(run(repo, *steps, verify=verify, guard=guard, finishers=()).keeps) == 3
+    luck.unlink()
+    result = json.loads(repo.trialog("ablate", "--pairs", "4", "--json").stdout)
+    assert [it["verdict"] for it in result["keeps"]] == ["useless", "needed", "useful"]
+    assert "guard" in result["keeps"][1]["text"]
+    assert result["removed"] == [1]
