@@ -1,0 +1,216 @@
+"""One turn: start the agent, open a session, send the brief, and end the agent."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any, cast
+
+import acp
+import msgspec
+from acp import schema
+
+import trialog
+from trialog.events import Usage
+from trialog.kit import remedy_for, tethered
+
+from .client import Client
+
+_HANDSHAKE = 180.0  # seconds; a program that does not speak the protocol may never answer
+_GRACE = 5.0  # for a cancelled agent to say what it spent
+_AUTH_REQUIRED, _INVALID_PARAMS, _NO_METHOD = -32000, -32602, -32601
+
+
+class _Conversation(msgspec.Struct):
+    """What `TurnResult.conversation` holds. The protocol's counts run on from turn to turn."""
+
+    session: str = ""
+    folder: str = ""
+    total: Usage = Usage()
+
+
+def take(turn: trialog.Turn, command: str, options: Mapping[str, str | bool]) -> trialog.TurnResult:
+    # Without a handler, the library prints a traceback for each request that it declines.
+    logging.getLogger("acp").handlers = [logging.NullHandler()]
+    return asyncio.run(_Turn(turn, options).run(command))
+
+
+class _Turn:
+    def __init__(self, turn: trialog.Turn, options: Mapping[str, str | bool]) -> None:
+        self._turn, self._options, self._client = turn, options, Client(turn)
+        self._before = msgspec.json.decode(turn.conversation or "{}", type=_Conversation)
+        self._name = self._session = ""
+        self._tokens: schema.Usage | None = None
+        self._stderr = b""
+
+    async def run(self, command: str) -> trialog.TurnResult:
+        turn, pipe = self._turn, asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            *tethered([*turn.prefix, "bash", "-c", command]),
+            cwd=turn.worktree,
+            env=turn.env,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+        )
+        assert process.stderr
+        errors = asyncio.create_task(self._keep_end_of(process.stderr))
+        agent = acp.connect_to_agent(
+            cast(acp.Client, self._client),
+            process.stdin,
+            process.stdout,
+            use_unstable_protocol=True,
+        )
+        talk = asyncio.create_task(self._talk(agent))
+        try:
+            cut = await self._watch(agent, talk)
+        finally:
+            talk.cancel()
+            with suppress(ProcessLookupError):
+                process.terminate()
+            await asyncio.gather(talk, process.wait(), errors, return_exceptions=True)
+            with suppress(OSError):
+                await agent.close()
+        self._client.finish()
+        usage, total = self._usage()
+        now = _Conversation(self._session, str(turn.worktree), total)
+        conversation = msgspec.json.encode(now).decode() if self._session else turn.conversation
+        return replace(cut or self._outcome(talk), usage=usage, conversation=conversation)
+
+    async def _keep_end_of(self, stream: asyncio.StreamReader) -> None:
+        while data := await stream.read(2**16):
+            self._stderr = (self._stderr + data)[-4000:]
+
+    async def _watch(self, agent: Any, talk: asyncio.Task[str]) -> trialog.TurnResult | None:
+        """Wait for the talk to end. The result, if a limit has to end it."""
+        turn, began = self._turn, time.monotonic()
+        while not (await asyncio.wait([talk], timeout=0.1))[0]:
+            seconds = time.monotonic() - began
+            if turn.cancel.is_set():
+                cut = trialog.TurnResult("The agent was stopped.", failure="retry")
+            elif seconds > turn.timeout:
+                text = f"The agent was ended after {turn.timeout:g} s (turn_timeout)."
+                cut = trialog.TurnResult(text, failure="retry")
+            elif seconds > _HANDSHAKE and not self._name:
+                text = "The program did not answer. Does its command start it as an ACP agent?"
+                cut = trialog.TurnResult(text, failure="retry")
+            elif turn.max_cost and (self._usage()[0].cost_usd or 0) >= turn.max_cost:
+                # The edits so far are paid for, so they are proposed like any others.
+                cut = trialog.TurnResult("Change: unfinished work, cut short by the budget")
+            else:
+                continue
+            if self._client.listening:
+                with suppress(OSError, TimeoutError):
+                    await asyncio.wait_for(agent.cancel(session_id=self._session), _GRACE)
+                    await asyncio.wait([talk], timeout=_GRACE)
+            whole = talk.done() and not talk.exception() and talk.result() == "end_turn"
+            return None if whole and not cut.failure else cut
+        return None
+
+    async def _talk(self, agent: Any) -> str:
+        turn = self._turn
+        us = schema.Implementation(name="trialog", version=version("trialog"))
+        hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=us)
+        self._name = hello.agent_info.name if hello.agent_info else "The agent"
+        if hello.protocol_version != acp.PROTOCOL_VERSION:
+            raise trialog.UsageError(
+                f"It speaks version {hello.protocol_version} of the protocol, and Trialog speaks "
+                f"{acp.PROTOCOL_VERSION}. Install releases that match."
+            )
+        able = hello.agent_capabilities or schema.AgentCapabilities()
+        sessions = able.session_capabilities or schema.SessionCapabilities()
+        where: dict[str, Any] = {"cwd": str(turn.worktree), "mcp_servers": []}
+        texts = [turn.playbook, turn.brief]
+        if turn.playbook and sessions.system_prompt is not None:
+            content: Any = [_block(texts.pop(0))]
+            where["system_prompt"] = schema.SystemPrompt(mode="append", content=content)
+        opened = await self._open(agent, bool(able.load_session), sessions, where)
+        await self._configure(agent, getattr(opened, "config_options", None) or [])
+        self._client.listening = True
+        reply = await agent.prompt(self._session, [_block("\n\n".join(filter(None, texts)))])
+        self._tokens = reply.usage
+        return str(reply.stop_reason)
+
+    async def _open(
+        self, agent: Any, loads: bool, able: schema.SessionCapabilities, where: dict[str, Any]
+    ) -> Any:
+        earlier, moved = self._before.session, self._before.folder != where["cwd"]
+        if not earlier:
+            opened = await agent.new_session(**where)
+        elif moved and able.fork is not None:  # the original may go on in its own worktree
+            opened = await agent.fork_session(session_id=earlier, **where)
+        elif not moved and able.resume is not None:
+            opened = await agent.resume_session(session_id=earlier, **where)
+        elif not moved and loads:
+            opened = await agent.load_session(session_id=earlier, **where)
+        else:
+            verb = "fork" if moved else "continue"
+            raise trialog.UsageError(f"It cannot {verb} a conversation. Start a new session.")
+        self._session = getattr(opened, "session_id", earlier)
+        return opened
+
+    async def _configure(self, agent: Any, offered: list[Any]) -> None:
+        wanted = dict(self._options)
+        if self._turn.model:
+            ids = [it.id for it in offered if "model" in (it.category, it.id)]
+            if not ids:
+                raise trialog.UsageError(
+                    "It offers no choice of model. Drop --model, and name it in its command."
+                )
+            wanted = {ids[0]: self._turn.model} | wanted
+        for id, value in wanted.items():
+            try:
+                await agent.set_config_option(config_id=id, session_id=self._session, value=value)
+            except acp.RequestError as error:
+                raise trialog.UsageError(
+                    f"It refused {id} = {value!r} ({error}). Check --model and acp.options."
+                ) from None
+
+    def _outcome(self, talk: asyncio.Task[str]) -> trialog.TurnResult:
+        name, error = self._name or "The agent", talk.exception()
+        if error is None:
+            if talk.result() in ("refusal", "cancelled"):
+                text = f"{name} gave up ({talk.result()}). {self._client.text[-500:]}"
+                return trialog.TurnResult(text.strip(), failure="retry")
+            return trialog.TurnResult(self._client.text)
+        said = self._stderr.decode(errors="replace").strip()
+        self._turn.emit(trialog.Entry("error", f"{error}\n{said}".strip()))
+        if isinstance(error, trialog.UsageError):
+            return trialog.TurnResult(f"{name}: {error}", failure="stop")
+        if isinstance(error, acp.RequestError):
+            # The protocol has no field for an HTTP status, so the words must tell.
+            text = f"{error} {json.dumps(error.data) if error.data else ''}"[:1000].strip()
+            hopeless = error.code in (_AUTH_REQUIRED, _INVALID_PARAMS, _NO_METHOD)
+            remedy = "stop" if hopeless else remedy_for(text)
+            advice = " Check its login and model with its own command." * (remedy == "stop")
+            return trialog.TurnResult(f"{name} failed: {text}.{advice}", failure=remedy)
+        if not isinstance(error, OSError):
+            return trialog.TurnResult(f"{name} broke the protocol: {error}"[:1000], failure="retry")
+        text = f"{name} ended before it had finished. {said[-500:]}".strip()
+        if not self._name:
+            text = f"{text} Does its command start it as an ACP agent?"
+        return trialog.TurnResult(text, failure=remedy_for("\n".join(said.splitlines()[-3:])))
+
+    def _usage(self) -> tuple[Usage, Usage]:
+        """That of this turn, and that of the whole conversation."""
+        counts, before = self._tokens, msgspec.structs.astuple(self._before.total)
+        # OpenCode counts its last request alone, which is all of a turn only if no tool was used.
+        latest = self._name == "OpenCode"
+        now: list[Any] = [None, None, None, self._client.cost]
+        if counts and not (latest and self._client.calls):
+            written, read = counts.cached_write_tokens or 0, counts.cached_read_tokens
+            now[:3] = counts.input_tokens + written, counts.output_tokens, read
+        before = (None, None, None, before[3]) if latest else before
+        pairs = list(zip(now, before, strict=True))
+        # A count that went down has started again, with the agent's process.
+        used = (new - old if new and old and new >= old else new for new, old in pairs)
+        return Usage(*used), Usage(*(old if new is None else new for new, old in pairs))
+
+
+def _block(text: str) -> schema.TextContentBlock:
+    return schema.TextContentBlock(type="text", text=text)

@@ -1,0 +1,74 @@
+"""The `litellm` harness."""
+
+import os
+import socket
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+import trialog
+
+from . import job, routes
+
+
+class LiteLLM:
+    """A small built-in agent for local models, and for any other that litellm reaches."""
+
+    Settings = job.Settings
+
+    def __init__(self, context: trialog.Context) -> None:
+        self._context, self._settings = context, context.settings(job.Settings)
+        self._models = [model for name, model in context.config.team if name == context.name]
+        priced = bool(self._models) and all(map(self._priced, self._models))
+        self.abilities = trialog.Abilities(priced=priced, metered=True, hooks=True)
+
+    def _priced(self, model: str) -> bool:
+        try:
+            route = routes.resolve(model, self._settings)
+        except trialog.UsageError:
+            return False
+        return route.free or route.listed
+
+    def detect(self) -> trialog.Readiness:
+        if find_spec("litellm") is None:
+            return trialog.Readiness(False, "litellm is not installed. Run `pip install litellm`.")
+        try:
+            for model in self._models:
+                _check_listening(self._route(model).api_base)
+        except trialog.UsageError as error:
+            return trialog.Readiness(False, str(error))
+        return trialog.Readiness(True, ", ".join(self._models) or "Name a model with --model.")
+
+    def take_turn(self, turn: trialog.Turn) -> trialog.TurnResult:
+        from .turn import take
+
+        try:
+            return take(turn, self._context, self._settings, self._route(turn.model))
+        except trialog.UsageError as error:
+            return trialog.TurnResult(str(error), failure="stop")
+
+    def _route(self, model: str) -> job.Route:
+        route = routes.resolve(model, self._settings)
+        if route.key_env and not os.environ.get(route.key_env):
+            # The setting is not quoted, in case someone put the key itself there.
+            which = (
+                "that litellm.api_key_env names" if self._settings.api_key_env else route.key_env
+            )
+            raise trialog.UsageError(f"The variable {which} is not set. Put the API key in it.")
+        return route
+
+
+def _check_listening(address: str) -> None:
+    url = urlsplit(address)
+    if url.hostname in job.THIS_MACHINE and url.port:
+        try:
+            socket.create_connection((url.hostname, url.port), timeout=10).close()
+        except OSError:
+            raise trialog.UsageError(
+                f"Nothing answers at {address}. Start the model's server, or give its address "
+                "with --set litellm.api_base=URL."
+            ) from None
+
+
+@trialog.hookimpl
+def trialog_harnesses() -> dict[str, type[LiteLLM]]:
+    return {"litellm": LiteLLM}

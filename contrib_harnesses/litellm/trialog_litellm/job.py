@@ -1,0 +1,50 @@
+"""What the harness hands to the agent's process."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+import trialog
+
+Message = dict[str, Any]
+
+THIS_MACHINE = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+
+
+class Settings(Struct, frozen=True):
+    api_base: str = ""
+    api_key_env: str = ""  # the name of a variable, since settings are recorded
+    mode: Literal["auto", "tools", "whole"] = "auto"
+    steps: Annotated[int, Meta(ge=1, le=1000)] = 40
+    context: Annotated[int, Meta(ge=1024, le=2_000_000)] | None = None  # in tokens
+    run: bool = True
+    run_timeout: Annotated[float, Meta(gt=0)] = 120.0
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    max_output: Annotated[int, Meta(ge=1)] | None = None  # tokens in one reply
+
+
+class Route(Struct, frozen=True):
+    """Where a model is, and what is known of it."""
+
+    model: str  # as litellm names it
+    api_base: str = ""
+    key_env: str = ""
+    context: int = 16_384
+    free: bool = False
+    listed: bool = False  # litellm has its price
+
+
+class Job(Struct, frozen=True):
+    settings: Settings
+    route: Route
+    brief: str
+    playbook: str = ""
+    earlier: list[Message] = []
+    scope: tuple[str, ...] = ()
+    protect: tuple[str, ...] = ()
+    guard: str = ""  # a shell command that vets each tool call
+    proposing: bool = False  # the turn is wasted unless it edits
+    prices: trialog.Prices = trialog.Prices()
+    max_cost: float | None = None
+    timeout: float = 1800.0
+    backoff: float = 2.0

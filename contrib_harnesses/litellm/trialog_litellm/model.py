@@ -1,0 +1,141 @@
+"""Requests to the model, and what they cost."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from trialog.events import Usage
+from trialog.kit import remedy_for
+
+from .job import Job, Message
+
+_ATTEMPTS = 3
+
+
+@dataclass
+class Failure(Exception):
+    text: str
+    status: int | None = None
+    final: bool = False  # no later turn would fare better
+
+    @property
+    def too_long(self) -> bool:
+        return bool(re.search(r"context.?(size|length|window)|too long", self.text, re.I))
+
+    @property
+    def no_tools(self) -> bool:
+        return self.status != 429 and bool(re.search(r"\btool|function.call", self.text, re.I))
+
+
+@cache
+def _litellm() -> Any:
+    # Otherwise it downloads two tables, and loads whichever .env file it finds.
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+    os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
+    os.environ["LITELLM_MODE"] = "PRODUCTION"
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+class Model:
+    def __init__(self, job: Job, report: Callable[..., None]) -> None:
+        self._job, self._report = job, report
+        self._usage: Usage | None = None
+        self.cut_short = False  # the latest reply ran into the limit on its length
+
+    @property
+    def spent(self) -> float:
+        return self._usage and self._usage.cost_usd or 0.0
+
+    def ask(self, messages: list[Message], tools: list[Message] | None = None) -> Message:
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                response = _litellm().completion(messages=messages, tools=tools, **self._options())
+                break
+            except Exception as error:  # litellm's errors share no base of their own
+                failure = _failure(error)
+            # The loop waits out a failed turn, but would throw away the steps that are paid for.
+            passing = remedy_for(failure.text, failure.status) == "wait" and not failure.too_long
+            if attempt == _ATTEMPTS or not (passing and self._usage):
+                raise failure
+            self._report(kind="error", text=failure.text)
+            time.sleep(self._job.backoff * 4 ** (attempt - 1))
+        self._count(response)
+        if not response.choices:
+            raise Failure("The server's answer held no message")
+        self.cut_short = response.choices[0].finish_reason == "length"
+        reply = response.choices[0].message.model_dump(exclude_none=True)
+        kept = ("tool_calls", "thinking_blocks", "reasoning_content")
+        message = {key: reply[key] for key in kept if reply.get(key)}
+        return {"role": "assistant", "content": reply.get("content", ""), **message}
+
+    def _options(self) -> dict[str, Any]:
+        route, settings = self._job.route, self._job.settings
+        options: dict[str, Any] = {
+            "model": route.model,
+            "api_base": route.api_base or None,
+            # With no key at all, litellm would send a cloud's key to the address.
+            "api_key": os.environ.get(route.key_env) or ("none" if route.api_base else None),
+            "temperature": settings.temperature,
+            "max_tokens": settings.max_output,
+            "timeout": self._job.timeout + 60,  # the turn's own limit ends a hang
+            "max_retries": 0,
+        }
+        if route.model.startswith("ollama_chat/"):
+            options["num_ctx"] = settings.context or route.context
+        if route.model.startswith("anthropic/"):  # the others cache unasked
+            options["cache_control_injection_points"] = [{"location": "message", "index": -1}]
+        return options
+
+    def _count(self, response: Any) -> None:
+        counts, used = getattr(response, "usage", None), Usage(cost_usd=self._price(None, response))
+        if counts and counts.prompt_tokens:  # litellm puts 0 where the server said nothing
+            cached = getattr(counts.prompt_tokens_details, "cached_tokens", 0) or 0
+            used = Usage(counts.prompt_tokens - cached, counts.completion_tokens, cached)
+            used = msgspec.structs.replace(used, cost_usd=self._price(used, response))
+        if self._usage:
+            pairs = zip(*map(msgspec.structs.astuple, (self._usage, used)), strict=True)
+            used = Usage(*(None if None in pair else sum(pair) for pair in pairs))
+        self._usage = used
+        self._report(kind="usage", usage=msgspec.to_builtins(used))
+
+    def _price(self, used: Usage | None, response: Any) -> float | None:
+        prices, route = self._job.prices, self._job.route
+        if prices.turn is not None:
+            return None  # the core applies it
+        if prices.input is not None and prices.output is not None:
+            if used is None:
+                return None
+            rates = (
+                prices.input,
+                prices.output,
+                prices.input if prices.cached is None else prices.cached,
+            )
+            counts = used.input_tokens, used.output_tokens, used.cached_tokens
+            return sum(rate * (n or 0) for rate, n in zip(rates, counts, strict=True)) / 1e6
+        if route.free:
+            return 0.0
+        if route.listed and used:
+            # By the name that was asked for: a server may answer with one that has no price.
+            return float(
+                _litellm().completion_cost(response, model=route.model, base_model=route.model)
+            )
+        return None
+
+
+def _failure(error: Exception) -> Failure:
+    text = re.sub(r"^(litellm\.\w+: )+", "", str(error).partition("\nTraceback")[0]).strip()
+    unknown = "LLM Provider NOT provided" in text or isinstance(error, ImportError)
+    unknown |= isinstance(error, _litellm().UnsupportedParamsError)
+    status = getattr(error, "status_code", None)
+    if isinstance(error, _litellm().APIConnectionError):
+        status = None  # litellm says 500 for whatever it cannot place
+    return Failure(text[:1500], status, unknown)
