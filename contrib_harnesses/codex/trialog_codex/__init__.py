@@ -1,7 +1,6 @@
 """The `codex` harness."""
 
 import os
-import sys
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -78,8 +77,7 @@ class Codex:
             text = f"{own}\n\n{turn.playbook}".strip()
             yield from ("-c", f"developer_instructions={_quoted(text)}")
         if turn.hook:
-            adapter = sys.executable, "-I", "-S", str(Path(__file__).with_name("patches.py"))
-            command = _quoted(guard_command([*adapter, *turn.hook]))
+            command = _quoted(guard_command(turn.hook))
             hook = f'{{type="command",command={command},timeout=600}}'
             # Without the last flag, a hook that nobody approved by hand is skipped in silence.
             yield from ("-c", f"hooks.PreToolUse=[{{hooks=[{hook}]}}]", "--enable", "hooks")

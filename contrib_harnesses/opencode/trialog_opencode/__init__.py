@@ -56,8 +56,8 @@ class OpenCode:
         argv += self._settings.args
         if turn.model:
             argv.append(f"--model={turn.model}")
-        if stream.resumed:
-            argv += [f"--session={stream.resumed}", *["--fork"] * stream.forks]
+        if stream.session:  # never a fork, whose tools would work in the original's folder
+            argv.append(f"--session={stream.session}")
         link = {"guard": guard_command(turn.hook) if turn.hook else None}
         link["events"] = str(events) if turn.interactive else None
         env = {

@@ -5,22 +5,11 @@ import { appendFileSync } from "node:fs"
 
 // The guard knows tools by Claude Code's names.
 const NAMES = { webfetch: "WebFetch", websearch: "WebSearch", todowrite: "TodoWrite", list: "LS" }
-const PATCHED = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$/gm
 
-function translate(tool, args, directory) {
-  if (typeof args.patchText === "string") {
-    return [...args.patchText.matchAll(PATCHED)].flatMap(([, filePath]) =>
-      translate("edit", { filePath }, directory),
-    )
-  }
-  const snake = (key) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
-  const input = Object.fromEntries(Object.entries(args).map(([key, it]) => [snake(key), it]))
-  if (tool === "grep" && args.include) input.glob = args.include
-  if (tool === "bash" && args.workdir) {
-    input.command = `cd '${args.workdir.replaceAll("'", "'\\''")}' && ${args.command}`
-  }
+function translate(tool, args, cwd) {
   const name = NAMES[tool] ?? tool[0].toUpperCase() + tool.slice(1)
-  return [{ hook_event_name: "PreToolUse", tool_name: name, tool_input: input, cwd: directory }]
+  const input = { file_path: args?.filePath, ...args }
+  return { hook_event_name: "PreToolUse", tool_name: name, tool_input: input, cwd }
 }
 
 function vet(guard, call) {
@@ -43,14 +32,14 @@ export const Trialog = async ({ directory }) => {
     else console.log(line)
   }
   const children = new Set()
-  const working = new Set() // a fork announces its copies of old steps, which are paid for
+  const working = new Set() // steps of other sessions were paid for in other turns
   report("loaded")
   return {
     config: async (config) => {
       delete config.permission?.["**"]
     },
     "tool.execute.before": async ({ tool }, { args }) => {
-      for (const call of guard ? translate(tool, args ?? {}, directory) : []) await vet(guard, call)
+      if (guard) await vet(guard, translate(tool, args, directory))
     },
     event: async ({ event: { type, properties } }) => {
       const { sessionID, status, part, info, error } = properties ?? {}

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -30,11 +31,12 @@ _REFUSED = re.compile(
     r"|model\b.{0,80}(?:not.found|not exist|not supported)",
     re.I,
 )
-_PASSING = re.compile(
+_BUSY = re.compile(
     r"(?:rate|usage).limit|hit your .{0,20}limit|too many requests|overloaded|high demand"
-    r"|at capacity|unavailable|connect|network|timed out|ECONN|ENOTFOUND|EAI_AGAIN|fetch failed",
+    r"|at capacity|(?:retry|try again) in \d",
     re.I,
 )
+_OFFLINE = re.compile(r"unavailable|connect|network|timed out|ECONN|ENOTFOUND|fetch failed", re.I)
 
 
 def remedy_for(text: str, status: int | None = None) -> Remedy:
@@ -42,13 +44,12 @@ def remedy_for(text: str, status: int | None = None) -> Remedy:
     if status is None and (found := _STATUS.search(text)):
         status = int(found[1])
     # An empty account can be a 400 or a 429, and a rate limit's text can link to a billing page.
-    if _UNPAID.search(text) and not _PASSING.search(text):
+    busy = _BUSY.search(text)
+    if status in (401, 402, 403, 404) or (_UNPAID.search(text) and not busy):
         return "stop"
-    if status in (401, 402, 403, 404):
-        return "stop"
-    if status and (status in (408, 429) or status >= 500):
+    if busy or (status and (status in (408, 429) or status >= 500)):
         return "wait"
-    return "stop" if _REFUSED.search(text) else "wait" if _PASSING.search(text) else "retry"
+    return "stop" if _REFUSED.search(text) else "wait" if _OFFLINE.search(text) else "retry"
 
 
 def probe(*argv: str) -> tuple[bool, str]:
@@ -87,9 +88,10 @@ class AgentStream:
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
+        self._here = sha256(bytes(turn.worktree)).hexdigest()[:12]  # no path reaches the log
         self.resumed, _, home = (turn.conversation or "").partition("@")
         #: The conversation began in another worktree, where it may go on: continue in a copy.
-        self.forks = bool(home) and home != str(turn.worktree)
+        self.forks = bool(home) and home != self._here
         self.session = "" if self.forks else self.resumed
         self.text = ""  # the latest message
         self.finished = False  # the agent ended its work, or the budget did
@@ -150,7 +152,7 @@ class AgentStream:
             pairs = zip(astuple(usage), astuple(before), strict=True)
             used: list[Any] = [now and max(0, now - (then or 0)) for now, then in pairs]
             usage = Usage(*used)
-        conversation = f"{self.session}@{self.turn.worktree}" if self.session else None
+        conversation = f"{self.session}@{self._here}" if self.session else None
         result = TurnResult(self.text, usage, None, conversation or self.turn.conversation)
         if self.finished:
             return result

@@ -1,0 +1,89 @@
+import json
+from threading import Event
+
+import pytest
+
+import trialog
+from support import survivors
+from support.agent_programs import Claude
+from support.model_server import INPUT, Fail, Hang, ModelServer, Say
+
+
+@pytest.fixture
+def claude(monkeypatch, repo):
+    with ModelServer(Say("unscripted")) as server:
+        yield Claude(server, monkeypatch, repo)
+        assert not survivors()
+
+
+@pytest.mark.slow
+def test_a_study_with_keeps_a_discard_a_crash_and_a_rejection(claude):
+    edits = "echo 9 >value.txt", "echo 12 >value.txt", "rm value.txt", "echo 1 >other.txt"
+    steps = [(claude.shell(it), Say(f"Change: {it}")) for it in (*edits, "echo 7 >value.txt")]
+    claude.server.script(*(step for pair in steps for step in pair))
+    study = "--scope", "value.txt", "--verify", "cat value.txt", "--direction", "lower"
+    claude.repo.trialog("run", *study, "--harness=claude", "--iterations=5", "--set=repairs=0")
+
+    assert claude.repo.statuses() == ["keep", "discard", "crash", "rejected", "keep"]
+    status = claude.repo.json("status")
+    assert status["best"] == 7 and status["cost_usd"] > 0
+    assert claude.repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.slow
+def test_the_budget_cuts_a_turn_and_its_work_is_measured(claude):
+    claude.server.script(claude.shell("echo 9 > value.txt"))
+    state = trialog.run(claude.config(max_cost=0.02), claude.repo.path)
+    assert state.stopped.reason == "max-cost"
+    assert [it.outcome for it in state.sessions.values()] == ["ok"]
+    assert state.experiments[1].status == "keep"
+    assert 0.02 <= state.cost < 0.02 + state.cost / len(claude.server.requests)
+
+
+def test_an_error_that_passes_does_not_waste_the_turn(claude):
+    result = claude.turn(Fail(401), claude.shell("true"), Fail(500), Say("Done"))
+    assert (result.failure, result.text) == (None, "Done")
+
+
+@pytest.mark.parametrize(
+    ("failure", "said"),
+    [
+        (Fail(404, "model: x"), "may not exist"),
+        (Fail(400, "Your credit balance is too low"), "low"),
+    ],
+)
+def test_an_unknown_model_or_an_empty_account_stops(claude, failure, said):
+    result = claude.turn(failure, model="x")
+    assert result.failure == "stop" and said in result.text
+    assert result.usage.cost_usd is None
+
+
+def test_an_unreachable_server_is_waited_for(claude, monkeypatch):
+    with ModelServer() as closed:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", closed.url)
+    assert claude.turn().failure == "wait"
+
+
+def test_a_cancelled_turn_reports_its_cost(claude):
+    cancel = Event()
+    result = claude.turn(claude.shell("true"), lambda _: cancel.set() or Hang(), cancel=cancel)
+    assert result.usage.input_tokens == INPUT and result.usage.cost_usd > 0
+
+
+def test_settings_that_turn_hooks_off_do_not_reach_the_guard(claude, monkeypatch):
+    claude.write(".claude/settings.json", json.dumps({"disableAllHooks": True}))
+    monkeypatch.setenv("CLAUDE_CODE_SIMPLE", "1")
+    monkeypatch.setenv("CLAUDE_CODE_SAFE_MODE", "1")
+    claude.turn(claude.shell("touch forbidden"), Say("Done"), hook=claude.guard)
+    assert claude.guarded() and not (claude.repo.path / "forbidden").exists()
+    with pytest.raises(trialog.UsageError, match="--bare"):
+        claude.harness(args=["--bare"])
+
+
+def test_detection_names_the_next_step(claude, monkeypatch):
+    assert claude.harness().detect().ready
+    assert "npm install" in claude.harness(program="no-such-claude").detect().detail
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    found = claude.harness().detect()
+    assert not found.ready and "claude auth login" in found.detail
+    assert not claude.server.requests

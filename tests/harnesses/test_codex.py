@@ -1,0 +1,57 @@
+import pytest
+
+from support import survivors
+from support.agent_programs import Codex
+from support.model_server import Fail, ModelServer, Say
+
+
+@pytest.fixture
+def codex(monkeypatch, repo):
+    with ModelServer(Say("unscripted")) as server:
+        yield Codex(server, monkeypatch, repo)
+        assert not survivors()
+
+
+@pytest.mark.parametrize(
+    ("failure", "remedy"),
+    [
+        (Fail(404, "The model x does not exist"), "stop"),
+        (Fail(429, kind="insufficient_quota"), "stop"),
+        (Fail(429, kind="usage_limit_reached"), "wait"),
+    ],
+)
+def test_failures_are_sorted_at_the_first_sign(codex, failure, remedy):
+    assert codex.turn(failure).failure == remedy
+    assert [it.kind for it in codex.entries].count("error") == 1
+
+
+def test_an_unreachable_server_is_waited_for(codex):
+    with ModelServer() as closed:
+        codex.configure(closed.url)
+    result = codex.turn()
+    assert result.failure == "wait" and "turn_timeout" not in result.text
+
+
+def test_the_playbook_adds_to_the_users_instructions(codex):
+    codex.turn(Say("Done"), playbook="The playbook.")
+    assert "The user's own instructions.\n\nThe playbook." in codex.server.requests[0].text
+
+
+def test_its_sandbox_holds_unless_it_is_turned_off(codex):
+    outside = codex.repo.path.parent / "outside"
+    steps = codex.shell(f"touch inside {outside}"), Say("Done")
+    codex.turn(*steps)
+    assert (codex.repo.path / "inside").exists() and not outside.exists()
+    codex.turn(*steps, settings={"sandbox": "danger-full-access"})
+    assert outside.exists()
+
+
+def test_detection_names_the_next_step(codex, monkeypatch):
+    assert codex.harness().detect().ready
+    assert "npm install" in codex.harness(program="no-such-codex").detect().detail
+    codex.write(".codex/config.toml", "")
+    found = codex.harness().detect()
+    assert not found.ready and "codex login" in found.detail
+    monkeypatch.setenv("CODEX_API_KEY", "dummy")
+    assert codex.harness().detect().ready
+    assert not codex.server.requests

@@ -1,0 +1,54 @@
+import pytest
+
+from support import survivors
+from support.agent_programs import OpenCode
+from support.model_server import INPUT, Call, ModelServer, Say
+
+pytestmark = pytest.mark.slow
+STEP = (1000 * 3 + 50 * 15) / 1e6
+
+
+@pytest.fixture
+def opencode(monkeypatch, repo):
+    with ModelServer(Say("unscripted")) as server:
+        yield OpenCode(server, monkeypatch, repo)
+        assert not survivors()
+
+
+def test_a_subagent_is_guarded_and_counts_against_the_budget(opencode):
+    task = {"description": "Help", "prompt": "Help me.", "subagent_type": "general"}
+    steps = Call("task", task), opencode.shell("touch forbidden"), Say("Helped")
+    result = opencode.turn(*steps, opencode.shell("true"), hook=opencode.guard, max_cost=3.5 * STEP)
+    assert result.failure is None and "budget" in result.text
+    assert result.usage.cost_usd == pytest.approx(4 * STEP)
+    assert not (opencode.repo.path / "forbidden").exists()
+
+
+def test_a_patch_is_guarded_and_a_model_without_a_price_has_no_cost(opencode):
+    patch = "*** Begin Patch\n*** Add File: a.txt\n+a\n*** Add File: forbidden\n+b\n*** End Patch"
+    steps = Call("apply_patch", {"patchText": patch}), Say("Done")
+    result = opencode.turn(*steps, model="mock/gpt-5-unpriced", hook=opencode.guard)
+    assert [it["tool_input"]["patchText"] for it in opencode.guarded()] == [patch]
+    assert opencode.repo.git("status", "--porcelain") == ""
+    assert (result.usage.input_tokens, result.usage.cost_usd) == (2 * INPUT, None)
+
+
+def test_without_its_plugin_no_tool_runs(opencode):
+    steps = opencode.shell("touch unguarded"), Say("Done")
+    result = opencode.turn(*steps, hook=opencode.guard, settings={"args": ["--pure"]})
+    assert result.failure == "stop" and "--pure" in result.text
+    assert not opencode.server.requests[0].body.get("tools")
+    assert not (opencode.repo.path / "unguarded").exists()
+
+
+def test_an_unknown_model_stops(opencode):
+    result = opencode.turn(model="mock/none")
+    assert result.failure == "stop" and "mock/none" in result.text
+
+
+def test_detection_does_not_settle_for_the_free_hosted_models(opencode):
+    assert "npm install" in opencode.harness(program="no-such-opencode").detect().detail
+    assert opencode.harness().detect().ready
+    opencode.write(".config/opencode/opencode.json", "{}")
+    found = opencode.harness().detect()
+    assert not found.ready and "opencode auth login" in found.detail
