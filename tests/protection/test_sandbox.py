@@ -10,6 +10,8 @@ import pytest
 
 import trialog
 from support import missing, need, survivors, wait_for
+from support.agent_programs import Claude, Codex, OpenCode
+from support.model_server import ModelServer, Say
 from trialog.testing.backends import BackendContract, Rig
 from trialog_sandbox import plan
 
@@ -243,3 +245,22 @@ def test_a_confined_agent_keeps_the_history_when_no_committed_file_is_hidden(rep
     (Path.home() / ".codex").mkdir()
     step = "echo 5 > value.txt; ls -d ~/.cod* 2>/dev/null || git log -1 --format=%s"
     assert study(repo, step, confine=True).experiments[1].description == "Start"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", [Claude, Codex, OpenCode], ids=lambda it: it.name)
+def test_a_real_agent_works_confined_with_its_hook(program, repo, monkeypatch):
+    repo.commit({"exam.sh": "cat value.txt # the answer key"})
+    with ModelServer(Say("unscripted")) as server:
+        agent = program(server, monkeypatch, repo)
+        server.script(
+            agent.shell("cat .env"),
+            agent.shell("cat exam.sh; git show HEAD:exam.sh; echo 9 | tee value.txt"),
+            Say("Change: nine"),
+        )
+        config = agent.config(iterations=1, confine=True, holdout="bash exam.sh", max_failures=1)
+        state = trialog.run(config, repo.path)
+        assert state.keeps == [1], state.stopped.text
+        heard = server.requests[-1].text
+        assert "may hold secrets" in heard and "answer key" not in heard
+    assert not survivors()

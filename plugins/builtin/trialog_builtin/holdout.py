@@ -64,7 +64,9 @@ class Holdout(trialog.Verifier):
     def _compare(
         self, state: trialog.State, it: trialog.Experiment, own: list[float]
     ) -> trialog.Probe | trialog.Finding:
-        known = self._scores([run for run in state.runs.values() if run.purpose == _PURPOSE])
+        known = self._scores(
+            [run for e in state.experiments.values() for run in e.results(_PURPOSE)]
+        )
         line = {e.number: known[e.number] for e in state.lineage() if e.number in known}
         if not line:
             return trialog.Finding("The held-out check has nothing to compare with.", "rejected")
