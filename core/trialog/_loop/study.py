@@ -106,6 +106,8 @@ class Study:
         `propose=False` only sees waiting experiments through. Another driver is an error, unless
         `wait` queues behind it.
         """
+        if propose:
+            _refuse_in_session(self.project, "start the loop")
         with custody.locked(self._stream, wait), custody.listening(self._stream, on_record):
             state = self.state
             if not propose and not (state.open_experiments or state.open_runs):
