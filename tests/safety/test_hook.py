@@ -98,6 +98,7 @@ REFUSED = {
         "cat .git/config",
     ],
     "unclosed": ["echo 'a", 'echo "a'],
+    "5,000 words": ["ls" + " a" * 5000],
     "deeply": ["$(" * 100, "eval " * 30 + "ls"],
 }
 ALLOWED = [
@@ -172,14 +173,13 @@ def objection(tree, tool="Bash", **given):
     return ""
 
 
-@pytest.mark.parametrize(("why", "command"), [(k, it) for k in REFUSED for it in REFUSED[k]])
-def test_refuses(tree, why, command):
-    assert why in objection(tree, command=command)
+@pytest.mark.parametrize("why", REFUSED)
+def test_refuses(tree, why):
+    assert [it for it in REFUSED[why] if why not in objection(tree, command=it)] == []
 
 
-@pytest.mark.parametrize("command", ALLOWED)
-def test_allows(tree, command):
-    assert objection(tree, command=command) == ""
+def test_allows_everyday_commands(tree):
+    assert [it for it in ALLOWED if objection(tree, command=it)] == []
 
 
 def test_every_shape_of_call_is_understood(tree):

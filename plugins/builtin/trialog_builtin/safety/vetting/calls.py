@@ -11,6 +11,7 @@ from .files import Files
 from .shell import Command, Refusal, parse
 
 LONGEST_CALL, LONGEST_COMMAND = 2**24, 2**18
+MOST_WORDS = 5000  # each may cost a look at the disk, and agents give a slow hook up
 _DEEPEST = 10
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "pattern", "glob", "include")
 _PATCH_KEYS = ("patch", "patchText", "input")
@@ -27,7 +28,7 @@ class Vetter:
     """Raises `Refusal` for what breaks one of `rules`: destructive, secrets, folders, derived."""
 
     def __init__(self, rules: list[str], files: Files) -> None:
-        self._rules, self._files = rules, files
+        self._rules, self._files, self._words = rules, files, 0
 
     def call(self, call: object) -> None:
         """Check a PreToolUse object."""
@@ -67,6 +68,9 @@ class Vetter:
         """Returns the folder in which the next command starts."""
         if depth > _DEEPEST:
             raise Refusal("The command is nested too deeply to check. Simplify it.")
+        self._words += len(command.words) + len(command.redirects)
+        if self._words > MOST_WORDS:
+            raise Refusal(f"The command has more than {MOST_WORDS:,} words. Split it.")
         argv = programs.unwrap(command.words)
         if "destructive" in self._rules:
             _refuse(harm.in_command(command, argv, self._files, cwd))

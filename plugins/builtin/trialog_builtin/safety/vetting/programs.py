@@ -72,7 +72,7 @@ def unwrap(words: list[str]) -> list[str]:
 def split(arguments: list[str]) -> tuple[set[str], list[str]]:
     """The options, with `-rf` as `-r` and `-f`, and the operands."""
     options: set[str] = set()
-    operands = []
+    operands: list[str] = []
     for index, word in enumerate(arguments):
         if word == "--":
             return options, operands + arguments[index + 1 :]

@@ -113,7 +113,7 @@ class _Parser:
                 _Parser(command.stdin, self.found, self.depth)._expanding(command, "")
 
     def _word(self, command: Command) -> str:
-        text, parts = self.text, []
+        text, parts = self.text, list[str]()
         while self.at < len(text):
             char = text[self.at]
             if match := _PLAIN.match(text, self.at) or _SINGLE.match(text, self.at):
@@ -135,7 +135,7 @@ class _Parser:
 
     def _expanding(self, command: Command, end: str) -> str:
         """Text in which substitutions work: inside double quotes, or a here-document."""
-        text, parts = self.text, []
+        text, parts = self.text, list[str]()
         while self.at < len(text):
             char = text[self.at]
             if char == end:
