@@ -108,8 +108,7 @@ class Agent:
                 final=True,
             )
         self._report(kind="info", text=f"Whole-file mode shows {len(files)} of {len(paths)} files.")
-        ask = f"{job.brief}\n## The files\n{whole.show(files)}\n\n{whole.INSTRUCTIONS}"
-        task = {"role": "user", "content": ask}
+        task = {"role": "user", "content": whole.request(job.brief, files, job.goal)}
         said = [it for it in job.earlier if it["role"] != "tool" and "tool_calls" not in it]
         self._messages = [*said, task]
         reply = self._ask(whole.INSTRUCTIONS, task)["content"]

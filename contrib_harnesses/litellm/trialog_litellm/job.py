@@ -40,6 +40,7 @@ class Job(Struct, frozen=True):
     brief: str
     playbook: str = ""
     earlier: list[Message] = []
+    goal: str = ""
     scope: tuple[str, ...] = ()
     protect: tuple[str, ...] = ()
     guard: str = ""  # a shell command that vets each tool call

@@ -61,6 +61,7 @@ def take(
         turn.brief.encode(errors="replace").decode(),
         turn.playbook,
         _load(_file(context, turn.conversation)) if turn.conversation else [],
+        goal=config.goal[:1000] if turn.experiment is not None else "",
         scope=config.scope or ("**",),
         protect=config.protect,
         guard=guard_command(turn.hook) if turn.hook else "",

@@ -10,12 +10,16 @@ INSTRUCTIONS = (
 _FENCE = re.compile(r"( {0,3})(`{3,})(.*)")
 
 
-def show(files: Mapping[str, str]) -> str:
-    blocks = []
+def request(brief: str, files: Mapping[str, str], goal: str) -> str:
+    """The goal comes last as well: after a long brief, a small model only repeats what it read."""
+    blocks = [brief.strip()]
     for path, text in files.items():
         fence = "`" * max([3, *(len(it) + 1 for it in re.findall("`+", text))])
         body = text.replace("\r\n", "\n").removesuffix("\n")
         blocks.append(f"{path}\n{fence}\n{body}\n{fence}")
+    if goal:
+        what = next(iter(files)) if len(files) == 1 else "file"
+        blocks.append(f"{goal}\nWrite the complete updated {what} in a code block.")
     return "\n\n".join(blocks)
 
 
