@@ -34,6 +34,9 @@ NoAgent = Annotated[bool, typer.Option("--no-agent", help="Only print the worksp
 Harness = Annotated[str, _text("NAME", "The agent.", "--harness")]
 Model = Annotated[str, _text("NAME", "The harness's model.", "--model")]
 AgentCmd = Annotated[str, _text("CMD", "A shell command as the agent.", "--agent-cmd")]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Start a new conversation, with a recap of the old.")
+]
 Start = Annotated[int | None, _text("N", "Its experiment. Default: the champion.", "--from")]
 Helpers = Annotated[
     int | None, typer.Option(min=0, max=100, help="How many it may start in all. Default: 8.")
@@ -61,6 +64,7 @@ def session(
     ] = None,
     goal: Annotated[str | None, _text("TEXT", "What it is for.", panel=_NEW)] = None,
     verify: Annotated[str | None, _text("CMD", "The command of every run.", panel=_NEW)] = None,
+    scope: Annotated[list[str] | None, _text("GLOB", "Files that may change.", panel=_NEW)] = None,
     direction: Annotated[str | None, _text("higher|lower", "Judge runs.", panel=_NEW)] = None,
     metric: Annotated[str | None, _text("NAME", "Which number to read.", panel=_NEW)] = None,
     max_cost: Annotated[str | None, _text("USD", "For all its turns.", panel=_NEW)] = None,
@@ -68,14 +72,15 @@ def session(
 ) -> None:
     """Open the agent's own interface in a new session. With no study yet, start a manual one."""
     if command := context.invoked_subcommand:
-        if any(it not in (None, False, "") for it in context.params.values()):
+        if any(context.params.values()):
             raise trialog.UsageError(f"Options go after the command: trialog session {command} ...")
         return
     from . import sessions, studies
 
     prompt = _read(prompt, no_agent)
-    settings = {"goal": goal, "verify": verify, "direction": direction, "metric": metric}
-    desk = studies.join_or_start(study, new_study, settings | {"max_cost": max_cost})
+    settings: dict[str, Any] = {"goal": goal, "verify": verify, "scope": scope or None}
+    settings |= {"direction": direction, "metric": metric, "max_cost": max_cost}
+    desk = studies.join_or_start(study, new_study, settings)
     desk.check_user()
     fields = _limits(helpers, depth)
     if not no_agent:
@@ -88,6 +93,7 @@ def continue_(
     name: Name = None,
     prompt: Prompt = None,
     no_agent: NoAgent = False,
+    fresh: Fresh = False,
     harness: Harness = "",
     model: Model = "",
     agent_cmd: AgentCmd = "",
@@ -106,6 +112,7 @@ def continue_(
     seat, prompt, fields = desk.seat(name), _read(prompt, no_agent), {}
     if not no_agent:
         fields = sessions.choose_agent(desk, seat, harness, model, agent_cmd, prompt)
+        fields |= {"conversation": None} if fresh else {}
     if limits := _limits(helpers, depth):
         desk.record(CHANGED, [seat, *desk.roster.ancestors(seat)][-1], **limits)
     _enter(desk, seat, prompt, no_agent, fields, json)
@@ -117,13 +124,14 @@ def fork(
     name: NewName = None,
     prompt: Prompt = None,
     no_agent: NoAgent = False,
+    fresh: Fresh = False,
     harness: Harness = "",
     model: Model = "",
     agent_cmd: AgentCmd = "",
     study: StudyOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Open a new session with another's files, uncommitted edits included."""
+    """Open a new session with another's conversation and files, uncommitted edits included."""
     from . import sessions
     from .desk import Desk
 
@@ -132,7 +140,7 @@ def fork(
     seat, prompt, fields = desk.seat(source), _read(prompt, no_agent), {}
     if not no_agent:
         fields = sessions.choose_agent(desk, seat, harness, model, agent_cmd, prompt)
-        del fields["conversation"]
+        fields |= {"conversation": None} if fresh else {}
     _enter(desk, sessions.fork(desk, seat, name), prompt, no_agent, fields, json)
 
 
@@ -253,7 +261,7 @@ def _enter(
         kit.print_json(it) if json else print(it["path"])
         return
     if prompt is None and (state.config.max_cost or state.config.max_tokens):
-        say("warning: What you spend in the agent's own interface is not counted in the budget.")
+        say("warning: No budget can stop the agent's own interface. It is counted afterwards.")
 
     def narrate(entry: trialog.Entry) -> None:
         if entry.kind in ("tool", "error"):

@@ -14,6 +14,7 @@ from trialog import kit
 from .roster import Roster, Seat
 
 VARIABLE = "TRIALOG_WORKSPACE"
+DESK = "desk"  # the session of calls that come from the user's own checkout
 
 
 class Desk:
@@ -55,6 +56,7 @@ class Desk:
         """A session by name. None means the caller's, then the latest that is no helper."""
         seats = self.roster.seats
         own = [it.session for it in seats.values() if not it.parent]
+        own.sort(key=lambda it: it != DESK)
         name = name or self.caller or next(reversed(own), None)
         if name is None:
             raise trialog.UsageError("The study has no session yet. Open one: trialog session")

@@ -10,7 +10,6 @@ from .desk import Desk
 from .roster import CHANGED, Seat
 
 View = dict[str, Any]
-DESK = "desk"  # the session of calls that come from the user's own checkout
 
 
 def view(desk: Desk, number: int) -> View:
@@ -36,19 +35,11 @@ def listing(desk: Desk) -> list[View]:
     ]
 
 
-def own_seat(desk: Desk) -> Seat:
-    desk.check_manual()
-    with desk.study.transaction():
-        if not desk.caller and DESK not in desk.roster.seats:
-            return sessions.open_session(desk, DESK)
-        return desk.seat(desk.caller or DESK)
-
-
 def create(desk: Desk, description: str, parent: int | None = None) -> View:
     """Start a draft. Edits to a frozen experiment come along, unless another parent is named."""
     if not description.strip():
         raise trialog.UsageError("The description is empty. Say what the experiment changes.")
-    seat, saved = own_seat(desk), None
+    seat, saved = sessions.own_seat(desk), None
     with files.lock(desk, seat):
         files.ready(desk, seat)
         it, tree = files.held(desk, seat), files.edits(desk, seat)
@@ -69,7 +60,7 @@ def create(desk: Desk, description: str, parent: int | None = None) -> View:
 
 def switch(desk: Desk, number: int) -> View:
     """Put an experiment's files in the workspace, after saving the edits that are there."""
-    seat = own_seat(desk)
+    seat = sessions.own_seat(desk)
     with files.lock(desk, seat):
         path = files.ready(desk, seat)
         desk.state.experiment(number)
@@ -88,7 +79,7 @@ def switch(desk: Desk, number: int) -> View:
 
 def run(desk: Desk, number: int | None = None) -> View:
     """Commit the files of a draft, freeze it, and have it run in the background."""
-    asker = own_seat(desk)
+    asker = sessions.own_seat(desk)
     editor = (None if number is None else files.holder(desk, number)) or asker
     desk.check_authority(editor)
     with files.lock(desk, editor):
@@ -121,9 +112,14 @@ def _check_changed(desk: Desk, seat: Seat, it: trialog.Experiment, tree: str | N
 def cancel(desk: Desk, number: int) -> View:
     """End a run, or give up a draft."""
     desk.check_manual()
+    if editor := files.holder(desk, number):
+        desk.check_authority(editor)
+        with files.lock(desk, editor):  # or its edits would follow the session to its next draft
+            files.save(desk, editor)
     with desk.study.transaction() as state:
         it, seats = state.experiment(number), desk.roster.seats.values()
         owners = [seat for seat in seats if number in seat.uncollected]
+        owners = [editor] if editor else owners
         owners = owners or [seat for seat in seats if number in seat.experiments]
         if owners:
             desk.check_authority(owners[0])

@@ -8,7 +8,7 @@ from typing import Any
 import trialog
 
 from . import background, experiments, sessions
-from .desk import Desk
+from .desk import DESK, Desk
 from .roster import COLLECTED
 
 View = dict[str, Any]
@@ -23,7 +23,7 @@ def poll(desk: Desk, number: int | None) -> View:
     With no number it takes the first of the caller's experiments that finished and was not yet
     reported to it, however long ago that was.
     """
-    name = desk.caller or (None if desk.project.in_session else experiments.DESK)
+    name = desk.caller or (None if desk.project.in_session else DESK)
     seat, state = desk.roster.seats.get(name or ""), desk.state
     if number is not None and state.experiment(number).draft:
         raise trialog.UsageError(f"Experiment {number} is a draft. Start it: trialog exp run")

@@ -29,7 +29,8 @@ latest."""
 
 def status(study: str | None = None) -> View:
     """How a study stands: its state, baseline, best result and cost."""
-    return history.status(Desk(study))
+    desk = Desk(study)
+    return desk.project.log.status(desk.id)
 
 
 def log(study: str | None = None, limit: int = 50, before: int | None = None) -> View:
@@ -46,7 +47,7 @@ def show(number: int, study: str | None = None) -> View:
 
 def search(text: str) -> View:
     """Earlier attempts, in all studies, whose descriptions share words with the text."""
-    return {"experiments": history.search(text)}
+    return {"experiments": trialog.Project().log.search(text)}
 
 
 def exp_create(description: str, parent: int | None = None, study: str | None = None) -> View:
@@ -141,7 +142,9 @@ async def session_wait(name: str, timeout: float = 45, study: str | None = None)
 def session_stop(name: str, study: str | None = None) -> View:
     """End a helper's turn. Its edits are kept."""
     desk = Desk(study)
-    return sessions.stop(desk, desk.seat(name))
+    if not (seat := desk.seat(name)).parent:
+        raise trialog.UsageError(f"The session {name} is no helper. Only the user can stop it.")
+    return sessions.stop(desk, seat)
 
 
 async def _wait(study: str | None, ask: Callable[[Desk], View], timeout: float) -> View:

@@ -11,7 +11,7 @@ import msgspec
 import trialog
 
 from . import background, files, turns
-from .desk import Desk
+from .desk import DESK, Desk
 from .roster import CHANGED, HALTED, OPENED, Seat
 
 View = dict[str, Any]
@@ -68,6 +68,15 @@ def open_session(desk: Desk, name: str | None, at: int | None = None, **fields: 
     return seat
 
 
+def own_seat(desk: Desk) -> Seat:
+    """The session in which the caller may make changes."""
+    desk.check_manual()
+    with desk.study.transaction():
+        if not desk.caller and DESK not in desk.roster.seats:
+            return open_session(desk, DESK)
+        return desk.seat(desk.caller or DESK)
+
+
 def choose_agent(
     desk: Desk, before: Seat | None, harness: str, model: str, agent_cmd: str, prompt: str | None
 ) -> dict[str, Any]:
@@ -115,10 +124,10 @@ def prepare(desk: Desk, seat: Seat) -> View:
 
 
 def fork(desk: Desk, source: Seat, name: str | None) -> Seat:
-    """A new session with the source's files, edits included, and a recap of its last turns."""
+    """A new session with the source's files, edits included, and its conversation."""
     with files.lock(desk, source):
         tree, it = files.edits(desk, source), files.held(desk, source)
-    inherited = ("harness", "model", "agent_cmd", "helpers", "depth")
+    inherited = ("harness", "model", "agent_cmd", "conversation", "helpers", "depth")
     fields = {key: getattr(source, key) for key in inherited}
     fields["exchanges"] = msgspec.to_builtins([it for it in source.exchanges if it.outcome][-4:])
     parent = it.parents[0] if files.changeable(it) else it.number
@@ -135,10 +144,7 @@ def delegate(
     desk: Desk, task: str, at: int | None = None, harness: str = "", model: str = ""
 ) -> View:
     """Start a helper in the background. It is closed when its one turn ends."""
-    desk.check_manual()
-    if not desk.caller and not any(not it.parent for it in desk.roster.seats.values()):
-        open_session(desk, "desk")
-    parent = desk.seat(None)
+    parent = own_seat(desk)
     fields = choose_agent(desk, parent, harness, model, "", task) | {"conversation": None}
     hosted = background.hosted(desk)
     with desk.study.transaction():  # so that two calls cannot both take the last place

@@ -20,16 +20,11 @@ def rules(project: trialog.Project) -> str:
 
 
 def standing(project: trialog.Project, state: trialog.State) -> dict[str, Any]:
-    """The facts that cost a look at the repository, and hold while the settings do."""
-    config, base = state.config, state.base or "HEAD"
-
-    def scripts(*commands: str) -> set[str]:
-        return {path for it in commands if it for path in kit.scripts_named(project, base, it)}
-
-    hidden = scripts(config.holdout, config.sealed)
+    """The facts that hold while the settings do."""
+    config = state.config
 
     def shown(paths: tuple[str, ...]) -> list[str]:
-        return [path for path in paths if path not in hidden][:40]
+        return [path for path in paths if not kit.matches(config.hide, path)][:40]
 
     skills, problems = kit.find_skills(project, config)
     for problem in problems:
