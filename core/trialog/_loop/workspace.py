@@ -41,7 +41,10 @@ class Workspace:
 
         Other edits are dropped, so store a `snapshot` first.
         """
-        kept = self._unstored() if self.exists else []
+        if self.exists:
+            self.check_stash()
+            self.snapshot()  # git now tracks all that must go, so nothing needs cleaning
+        kept = os.listdir(self.path) if self.exists else []
         files = self._git.commit(tree, [commit], "workspace") if tree else commit
         self._worktree.home.mkdir(parents=True, exist_ok=True)
         self._worktree.switch(files, self._link, kept)
@@ -80,12 +83,6 @@ class Workspace:
                 (self.path / name).rename(kept / name)
         remove(home)
         return kept
-
-    def _unstored(self) -> list[str]:
-        self.check_stash()
-        self.snapshot()
-        listing = self._worktree._run("ls-files", "-z", "--others", "--directory")
-        return [*os.fsdecode(listing).split("\0")[:-1], *self._nested_repositories()]
 
     def _nested_repositories(self) -> Iterable[str]:
         """A snapshot holds only the id of a clone's commit, not its files."""
