@@ -82,6 +82,9 @@ def _block(text: str, where: str) -> dict[str, Any]:
             f"{where} has no `Verify:`, `Scope:` or other known line. Is it the right file?"
         )
     values = {key: re.sub(r"(?s)^`([^`]*)`$", r"\1", value) for key, value in table.items()}
+    for key in values.keys() & _COMMANDS:
+        if '"' not in values[key] and "'" not in values[key]:  # an editor curled the quotes
+            values[key] = values[key].translate(str.maketrans("“”‘’", "\"\"''"))
     if values.get("guard", "").lower() in ("none", "n/a", "-"):
         del values["guard"]
     return {key: value for key, value in values.items() if value}
@@ -119,6 +122,8 @@ def _value(key: str, value: Any, where: str) -> Any:
     word = value.strip().lower()
     if key in _LIMITS and word in ("unlimited", "none", "infinite", "forever"):
         return None
+    if key in _LIMITS and re.fullmatch(r"\$?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", word):
+        value = word = word.replace(",", "")
     if key == "direction":
         if re.fullmatch(r"(higher|high|up|max(imi[sz]e)?)([ _-](is[ _-])?better)?", word):
             return "higher"

@@ -1,0 +1,95 @@
+"""Limits on any metric, such as `peak_vram_mb<=40000` and `0<=acc<=1`."""
+
+import operator
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import isfinite
+
+import trialog
+from trialog.kit import number
+
+from . import names
+from .quantities import Quantity, convert, parse, stated_unit
+from .readings import Reading
+from .request import WALL_TIME
+
+_TESTS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_SPELLINGS = {"≤": "<=", "≥": ">=", "=": "==", "=<": "<=", "=>": ">="}
+
+
+@dataclass(frozen=True)
+class Bound:
+    text: str
+    name: str
+    test: str
+    limit: Quantity
+
+
+def parse_bounds(texts: Iterable[str]) -> list[Bound]:
+    # A comma between digits separates thousands.
+    parts = (part.strip() for text in texts for part in re.split(r";|,(?!\d)|\n| and ", text))
+    return [bound for part in parts if part for bound in _parse(part)]
+
+
+def _parse(text: str) -> list[Bound]:
+    parts = [part.strip(" `") for part in re.split(r"([<>=!≤≥]+)", text)]
+    terms, tests = parts[::2], [_SPELLINGS.get(it, it) for it in parts[1::2]]
+    limits = [parse(term) for term in terms]
+    shape = "".join("N" if isfinite(it.value) else "x" for it in limits)
+    if shape in ("xN", "Nx", "NxN") and all(terms) and set(tests) <= _TESTS.keys():
+        at, flipped = shape.index("x"), str.maketrans("<>", "><")
+        left = [Bound(text, terms[at], tests[0].translate(flipped), limits[0])] if at else []
+        right = [Bound(text, terms[at], tests[-1], limits[-1])] if shape[-1] == "N" else []
+        if len({it.test[0] for it in left + right}) == len(left + right):
+            return left + right
+    raise trialog.UsageError(
+        f"The bound {text[:100]!r} is unclear. Write NAME<=NUMBER, NAME>=NUMBER or "
+        "LOW<=NAME<=HIGH, in quotes: --bound 'peak_vram_mb<=40000'."
+    )
+
+
+class Bounds(trialog.Verifier):
+    def __init__(self, config: trialog.Config) -> None:
+        self._bounds, self._metric = parse_bounds(config.bounds), config.metric
+
+    def gate(self, state: trialog.State, experiment: trialog.Experiment) -> trialog.Finding | None:
+        first = state.experiments[0].measurements[:1] if self._bounds else []
+        read = first[0].details.get("read", {}) if first else {}
+        for run in experiment.measurements:
+            for bound in self._bounds:
+                if reason := self._breach(bound, run, read.get("name"), read.get("units", {})):
+                    return trialog.Finding(reason, "rejected")
+        return None
+
+    def _breach(
+        self, bound: Bound, run: trialog.Run, primary: str | None, units: dict[str, str]
+    ) -> str:
+        recorded = [Reading(k, v, "", "", units.get(k, "")) for k, v in run.metrics.items()]
+        found = names.find(bound.name, recorded, loose=False)
+        if bound.name == WALL_TIME and run.duration is not None:
+            found = [Reading(WALL_TIME, run.duration, "", "", "s")]
+        elif run.value is not None and (
+            bound.name == self._metric or not found and bound.name in ("metric", "value")
+        ):
+            found = [Reading(bound.name, run.value, "", "", units.get(primary or "", ""))]
+        if len(found) != 1:
+            problem = "fits several metrics" if found else "names no metric that the run printed"
+            listed = ", ".join(it.name for it in (found or recorded)[:20])
+            return f"The bound {bound.text} {problem}. It printed: {listed}."
+        (it,), (limit, unit) = found, bound.limit
+        if unit and (unit != "%" or it.unit):
+            limit = convert(limit, unit, it.unit or stated_unit(it.name))
+        if not isfinite(limit):
+            return f"The bound {bound.text} has a unit that {it.name} is not printed in. Remove it."
+        if _TESTS[bound.test](it.value, limit):
+            return ""
+        amount = f"{number(it.value)} {it.unit}".rstrip()
+        return f"{it.name} is {amount}, outside the bound {bound.text}."

@@ -1,0 +1,115 @@
+"""What a bash command hides: the files that it redirects to, and the stages that fail in it."""
+
+import posixpath
+import re
+import shlex
+from dataclasses import dataclass
+from functools import lru_cache
+
+from .request import artifact
+
+STAGES = ".out/.stages"
+# Bash runs the DEBUG trap before each simple command, while PIPESTATUS still describes the
+# pipeline before it. `set -T` carries the trap into `$(...)` and `(...)`, and an EXIT trap gives
+# it a last turn. Unlike pipefail, this changes neither what the command does nor its exit code.
+_PRELUDE = (
+    "_tl(){ [[ $2 != *[1-9]* ]]||"
+    'printf \'%s\\0\' "$2" "$_tls" "$BASH_SUBSHELL" "$_tld" "$1" "${_tlh[@]}" $\'\\1\'>>"$_tlf";'
+    '_tls=$2 _tlh=("$1" "${_tlh[@]:0:11}");'
+    '[[ $_tld = "$BASH_SUBSHELL" ]]||trap : EXIT;_tld=$BASH_SUBSHELL;};'
+    '_tls= _tld= _tlh=("") _tlf=$TRIALOG_OUT/.stages;set -T;'
+    'trap \'{ _tl "$BASH_COMMAND" "${PIPESTATUS[*]}" "$_";} 2>/dev/null\' DEBUG;'
+)
+_SIGPIPE = 141
+_SEARCH = re.compile(r"(?:\w+=\S* )*(?:git |\S*/)?(?:[efz]?grep|rg)\b")
+_CONDITION = re.compile(r"(?:IFS=\S* )?(?:\[\[? |\(\(|(?:test|read|let|command -v|which) )")
+_LEAVES_EARLY = re.compile(r"head\b|[ef]?grep .*-(?:[a-zA-Z]*[qm]|-max-count|-quiet)")
+_COUNTS = re.compile(r"\bwc\b|\b(?:[efz]?grep|rg)\b[^|;\n]{0,500}? (?:-[a-zA-Z]*c|--count)")
+_LOGS = ("", ".log", ".txt", ".out", ".err", ".json", ".jsonl", ".csv", ".tsv")
+
+
+@dataclass(frozen=True)
+class Failure:
+    command: str
+    code: int
+    excused: bool  # a search that found nothing, a false condition, or a reader that left early
+    tolerated: bool  # followed by `|| true`
+
+    @property
+    def found_nothing(self) -> bool:
+        return self.code == 1 and bool(_SEARCH.match(self.command))
+
+    def __str__(self) -> str:
+        name = f"`{self.command[:120]}`" if self.command else "A stage of the command"
+        return f"{name} exited with {self.code}"
+
+
+def watched(command: str) -> str:
+    """The command, made to note its failing stages in STAGES if it could hide any."""
+    if not re.search(r"[|;\n`]|\$\(|grep|\brg\b", command.strip()):
+        return command
+    return _PRELUDE + command
+
+
+def original(command: str) -> str:
+    return command.replace(_PRELUDE, "", 1)
+
+
+def counts(command: str) -> bool:
+    """Whether the command counts lines, and so prints 0 for no input."""
+    return bool(_COUNTS.search(command))
+
+
+def failures(notes: str, command: str, broken_pipe: bool) -> list[Failure]:
+    """The stages that exited with other than 0, in order."""
+    piped = set(re.findall(r"(?<!\|)\|&?\s*+([^\s|;)]+)", command))
+    found: list[Failure] = []
+    inner = None
+    for note in notes.split("\1\0"):
+        fields = note.split("\0")
+        if len(fields) < 6:
+            continue
+        statuses, before, depth, depth_before, following, *history = fields
+        codes = [int(code) for code in re.findall(r"[0-9]{1,3}", statuses)]
+        # The same statuses are seen again at each stage of the next pipeline, and in a subshell.
+        starts_stage = following != history[0] and following.partition(" ")[0] in piped
+        if not codes or statuses == before and (starts_stage or depth != depth_before):
+            continue
+        passed_up = inner is not None and inner[0] > depth and [inner[1]] == codes
+        inner = depth, codes[-1]
+        if passed_up:
+            continue
+        stages = (history + [""] * len(codes))[: len(codes)][::-1]
+        for index, (stage, code) in enumerate(zip(stages, codes, strict=True)):
+            # Python and Node ignore SIGPIPE, and fail with a message instead.
+            cut_off = broken_pipe and any(map(_LEAVES_EARLY.match, stages[index + 1 :]))
+            no_error = code == 1 and bool(_SEARCH.match(stage) or _CONDITION.match(stage))
+            excused = code == _SIGPIPE or cut_off or no_error
+            if code:
+                found.append(Failure(stage, code, excused, following in ("true", ":")))
+    return found
+
+
+@lru_cache(maxsize=16)
+def redirects(command: str) -> tuple[str, ...]:
+    """The logs in the checkout that the command writes with `>` or `tee`."""
+    if ">" not in command and "tee" not in command:
+        return ()
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = [word for word in lexer if word != "-a"]
+    except ValueError:  # a quote that only bash understands, as in a here-document
+        words = re.findall(r"&?>+&?|[^\s<>;|&]+", command)
+    folders, files = [""], []
+    for word, target in zip(words, words[1:], strict=False):
+        if word == "(":
+            folders.append(folders[-1])
+        elif word.startswith(")") and len(folders) > 1:
+            folders.pop()
+        if word == "cd":
+            folders[-1] = posixpath.join(folders[-1], target)
+        elif re.fullmatch(r"tee|\)?&?>[>|&]?", word) and not re.fullmatch(r"[\d-]+|\W+", target):
+            files.append(artifact(target, folders[-1]))
+    logs = [it for it in files if it and posixpath.splitext(it)[1] in _LOGS]
+    return tuple(dict.fromkeys(logs))[:8]

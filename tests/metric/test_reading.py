@@ -1,0 +1,131 @@
+import csv
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import SHARED
+from trialog_builtin.metric.request import Request
+from trialog_builtin.metric.sheet import STDOUT, Sheet, Unreadable, usable
+
+SAMPLES = SHARED / "samples" / "metric-outputs"
+JEST = "All files |   50 |   25 |   66.66 |   75 |   \n"
+BENCHMARK = (
+    "Name (time in us)   Median   Mean   OPS (Kops/s)\n-----\n"
+    "test_p[a b]   25.6 (1.0)   1,038.5 (1.19)   25.7 (0.84)\n"
+    "test_q   2.0 (1.0)   3.0 (1.0)   9 (1.0)\n"
+)
+GO = "BenchmarkA-8 \t 10\t 200 ns/op\t 3 allocs/op\nBenchmarkA10-8 \t 10\t 900 ns/op\n"
+CRITERION = (
+    "fib 20                  time:   [1.1 us 1.2 us 1.3 us]\n"
+    "a_rather_long_group_name/sum\n"
+    "                        time:   [990.1 µs 1.001 ms 1.1 ms]\n"
+    "                 change:\n"
+    "                        time:   [-1.0% +0.5% +2.0%] (p = 0.5 > 0.05)\n"
+)
+HYPERFINE = "Benchmark 1: a\n  Time (abs ≡):   9.7 ms   [User: 1.8 ms, System: 0.0 ms]\n"
+
+
+def read(text, metric=""):
+    request = Request.parse(metric)
+    return usable(Sheet({STDOUT: text}, request).choose(request.name)).value
+
+
+@pytest.mark.parametrize(
+    ("text", "metric", "value"),
+    [
+        ("\ufeff -1.5e-3 \r\n", "", -0.0015),
+        ("building n=3\n1,234,567\n", "", 1234567),
+        ("42\n", "bundle size (KB)", 42),
+        ("  123 total\n", "", 123),
+        ("n=3\nMETRIC score=2\n", "", 2),
+        ("step 1 loss=3\nstep 2 loss=2.\n", "loss", 2),
+        ("train loss: 1 | val loss: 2\n", "val_loss", 2),
+        ("step 9: train loss 1.5, val loss 2.5\n", "val loss", 2.5),
+        ("a.py:12: Warning\nFinal score: tensor([0.5], device='cpu')\n", "", 0.5),
+        ("p50: 3 ms\np95: 12 ms\n", "p95 latency (ms)", 0.012),
+        ("latency_ms: 1.2 s\n", "latency", 1200),
+        ("took: 1m02s\n", "", 62),
+        ("params: 1.5M\n", "", 1.5e6),
+        ("acc: 0.9\nacc_stderr: 0.01\n", "", 0.9),
+        ('log\n{\n  "eval": {"loss": 2, "n": 3},\n  "id": "x"\n}\n', "loss", 2),
+        ('{"loss": 3}\n{"loss": 1}\n', "", 1),
+        ("step,loss\n1,0.5\n2,0.25\n", "loss", 0.25),
+        ("we got 7 of 9\n", r"re:got (\d+)", 7),
+        (JEST, "coverage %", 50),
+        (JEST, "branch coverage", 25),
+        ("Statements   : 75% ( 3/4 )\nLines        : 66.66% ( 2/3 )\n", "", 75),
+        ("TOTAL   5   3   4   1  33.33%\n", "test coverage", 33.33),
+        ("ok  \tdemo\t0.004s\tcoverage: 66.7% of statements\n", "", 66.7),
+        (BENCHMARK, "test_p[a b]", 0.0010385),
+        (BENCHMARK, "test_q median", 2e-6),
+        (GO, "BenchmarkA", 2e-7),
+        (GO, "BenchmarkA-8", 2e-7),
+        (GO, "allocs/op", 3),
+        (CRITERION, "fib 20", 1.2e-6),
+        (CRITERION, "a_rather_long_group_name/sum", 0.001001),
+        (HYPERFINE, "build time (s)", 0.0097),
+        ("10 loops, best of 5: 2.19e+04 nsec per loop\n", "", 2.19e-5),
+        ("\nreal\t1m2,500s\nuser\t0m0,003s\nsys\t0m0,000s\n", "", 62.5),
+        ("real 0.10\nuser 0.05\nsys 0.00\n", "user", 0.05),
+        ("0.00user 0.00system 1:00.10elapsed 0%CPU (0avgtext+0avgdata 16maxresident)k", "", 60.1),
+    ],
+)
+def test_reads(text, metric, value):
+    assert read(text, metric) == pytest.approx(value, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "metric", "words"),
+    [
+        ("", "", "no number"),
+        ("a: 1\nb: 2\n", "", "a = 1, b = 2.*--metric a"),
+        ("1\n2\n", "", "any of 1, 2"),
+        ("loss: 1\nloss: nan\n", "loss", "not a finite"),
+        ("loss: 1\nloss: diverged\n", "loss", "not a finite"),
+        ('{"loss": 1}\n{"loss": null}\n', "loss", "not a finite"),
+        ("loss: 0,912\n", "loss", "not a finite"),
+        ("loss: 1e999\n", "loss", "not a finite"),
+        ("loss: 1\nstep: 2\n", "validation loss", "nothing named"),
+        ("val_loss: 1\n", "loss", "--metric val_loss"),
+        ("train loss: 1\nval loss: 2\n", "loss", "several"),
+        ("{'a': {'loss': 1}, 'b': {'loss': 2}}\n", "loss", "two values"),
+        ("BenchmarkA10-8 \t 10\t 900 ns/op\n", "BenchmarkA", "nothing named"),
+        (GO, "", "several"),
+    ],
+)
+def test_refuses(text, metric, words):
+    with pytest.raises(Unreadable, match=words):
+        read(text, metric)
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the shared samples")
+def test_real_outputs():
+    with open(SAMPLES / "EXPECTED.tsv") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert rows
+    for row in rows:
+        text = (SAMPLES / row["file"]).read_bytes().decode()
+        if row["value"] == "none":
+            with pytest.raises(Unreadable):
+                read(text, row["metric"])
+        else:
+            assert read(text, row["metric"]) == pytest.approx(float(row["value"]), rel=1e-9), row
+
+
+@given(
+    st.floats(allow_nan=False, allow_infinity=False),
+    st.sampled_from(["{!r}", "x: {!r}", "METRIC x={!r}", '{{"x": {!r}}}', "x=\x1b[1m{!r}\x1b[0m"]),
+)
+def test_any_float_comes_back_exactly(value, form):
+    assert read(form.format(value) + "\n") == value
+
+
+def test_command(repo):
+    repo.write({"out.txt": "loss: 0.5\nacc: 90%\n"})
+    found = repo.json("metric", "out.txt", "--metric", "acc")
+    assert (found["value"], found["line"], found["metrics"]["loss"]) == (90, "acc: 90%", 0.5)
+    refused = repo.trialog("metric", "out.txt", "--json", expect=1)
+    assert json.loads(refused.stdout)["value"] is None
+    assert "--metric loss" in refused.stderr
