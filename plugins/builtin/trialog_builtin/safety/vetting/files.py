@@ -55,7 +55,7 @@ class Files:
             return
         path = self.locate(word, cwd)
         name = os.path.basename(path)
-        candidates = [path, os.path.realpath(path)]
+        candidates = [path, os.path.realpath(path)] if os.path.lexists(path) else [path]
         if _WILD.search(word):
             if name.startswith(".e") and fnmatchcase(".env", name):
                 candidates.append(os.path.join(os.path.dirname(path), ".env"))
