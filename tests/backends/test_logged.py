@@ -1,15 +1,20 @@
 """The base for log-only services, on the plainest such service: a process and a file."""
 
+import io
 import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from contextlib import suppress
+from dataclasses import replace
 
 import psutil
 import pytest
 
 import trialog
+from trialog._remote import bundles
+from trialog._remote.node import report
 from trialog.kit import LogBackend, RemoteSettings, Sighting
 from trialog.testing.backends import BackendContract, Rig
 
@@ -72,9 +77,9 @@ def service(monkeypatch):
     monkeypatch.setattr(Rig, "connect", connect)
 
 
-def configure(tmp_path, **settings):
+def configure(tmp_path, fields=None, **settings):
     settings = {"python": PYTHON, "root": str(tmp_path / "far"), **settings}
-    return trialog.Config(settings={"processes": settings})
+    return trialog.Config(settings={"processes": settings}, **fields or {})
 
 
 @pytest.mark.slow
@@ -82,3 +87,112 @@ class TestLogBackend(BackendContract):
     @pytest.fixture
     def config(self, tmp_path):
         return configure(tmp_path)
+
+
+@pytest.fixture
+def rig(repo, tmp_path):
+    return Rig(repo, configure(tmp_path))
+
+
+def frames(capfd, key, members):
+    """The log lines that would carry a result with these files."""
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name.encode().hex(), content)
+    report.send(key, report.RESULT, 0, data.getvalue())
+    report.send(key, report.END, len(data.getvalue()))
+    return capfd.readouterr().out
+
+
+def test_a_job_cannot_print_its_own_result(rig, capfd):
+    job = rig.job("")
+    forged = frames(capfd, job.key, {"result.json": '{"outcome": "exited"}', "output": "0"})
+    job = replace(job, command=f"echo '{forged}'; echo '{forged}' >&2; sleep 1; exit 3")
+    rig.backend.ensure(job)
+    ending = rig.follow(job)
+    assert ending.outcome == ("exited", 3) and ending.output.decode() == f"{forged}\n" * 2
+
+
+@pytest.mark.parametrize("name", ["../escaped", "/tmp/escaped", "files/../../escaped", "output/x"])
+def test_a_result_stays_in_its_folder(rig, capfd, tmp_path, name):
+    key = rig.job("").key
+    log = frames(capfd, key, {"result.json": "{}", "output": "", name: "x"})
+    rig.backend.find = lambda key: Sighting("ended")
+    rig.backend.read_log = lambda key, seen: log.splitlines()
+    status = rig.backend.poll(key, 0, 0)
+    assert status.state == "lost" and "damaged" in status.detail
+    assert not list(rig.backend.project.cache_dir.rglob("escaped"))
+
+
+def test_a_log_may_be_stamped_repeated_and_shuffled_but_not_cut(rig):
+    job = rig.start("head -c 50000 /dev/urandom")
+    output, lines = rig.follow(job).output, rig.backend.read_log(job.key, None)
+
+    def reread(lines):
+        backend = rig.connect()
+        backend.read_log = lambda key, seen: lines
+        return rig.follow(job, backend=backend)
+
+    assert reread([f"2026-01-01T00:00:00Z {line}\r" for line in lines[::-1] * 2]).output == output
+    damaged = [line[:60] + line[64:] if " result 6000 " in line else line for line in lines]
+    assert "dropped part of its log" in reread(damaged).status.detail
+
+
+def test_a_paid_job_always_has_a_limit(repo, tmp_path):
+    rig, limits = Rig(repo, configure(tmp_path, max_run=0.5)), []
+    submit = rig.backend.submit
+    rig.backend.submit = lambda parcel: (limits.append(parcel.time_limit), submit(parcel))
+    assert rig.run("sleep 900", timeout=None).outcome[0] == "timeout"
+    rig.run("true", timeout=100.0, setup="true", setup_timeout=50.0)
+    assert limits == [601, 750]
+
+
+def test_artifacts_past_the_limit_are_named(rig):
+    rig.backend.result_bytes = 1000
+    ending = rig.run("seq 1000 > large; seq 3 > small", artifacts=("large", "small"))
+    assert ending.read("files/small") == b"1\n2\n3\n"
+    assert b"large is past the limit" in ending.output
+
+
+def test_a_change_to_an_input_is_reported_and_undone(repo, tmp_path):
+    repo.write({"sent/rows": "sent\n"})
+    (there := tmp_path / "there").mkdir()
+    (there / "rows").write_text("there\n")
+    (repo.path / "sent/outside").symlink_to(there / "rows")
+    rig, link = Rig(repo, configure(tmp_path, paths={"./mapped/": str(there)})), ("sent", "mapped")
+    ending = rig.run("cat mapped/rows; echo bad | tee sent/* mapped/rows >/dev/null", link=link)
+    assert ending.output == b"there\n"
+    assert sorted(ending.result["touched"]) == ["mapped/rows", "sent/outside", "sent/rows"]
+    ending = rig.run("cat sent/rows sent/outside", link=link)
+    assert ending.output == b"sent\nthere\n" and not ending.result["touched"]
+
+
+def test_what_cannot_be_sent_is_refused_before_any_run(repo, tmp_path, monkeypatch):
+    repo.write({".venv/pyvenv.cfg": "", "data/a": "", "data/b": "", "data/c": ""})
+    (repo.path / "loop/inner").mkdir(parents=True)
+    (repo.path / "loop/inner/up").symlink_to(repo.path / "loop")
+    monkeypatch.setattr(bundles, "INPUT_FILES", 2)
+    for fields, cause in [
+        ({"link": (".venv",)}, "--setup"),
+        ({"link": ("data",)}, 'paths = { "data"'),
+        ({"link": ("loop",)}, "leads back"),
+        ({"secrets": ("ABSENT",)}, "ABSENT is not set"),
+    ]:
+        rig = Rig(repo, configure(tmp_path, fields))
+        found = rig.backend.detect()
+        assert not found.ready and cause in found.detail
+        with pytest.raises(trialog.InfrastructureError) as caught:
+            rig.start("true", **fields)
+        assert caught.value.remedy == "stop"
+
+
+def test_a_cache_goes_when_it_could_be_stale_and_setup_stays(repo, rig, tmp_path):
+    def builds(ending="", **fields):
+        setup = {"setup": f"echo ran >> {tmp_path}/setups", "setup_key": "k"}
+        command = f"echo x >> out/build/log; wc -l < out/build/log; {ending}"
+        return int(rig.run(command, cache=("out/build",), **setup, **fields).output)
+
+    assert [builds(), builds()] == [1, 2]
+    repo.commit({"Makefile": "all:"})
+    assert [builds(), builds("sleep 900", timeout=3.0), builds()] == [1, 2, 1]
+    assert (tmp_path / "setups").read_text() == "ran\n"

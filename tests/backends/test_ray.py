@@ -76,4 +76,5 @@ def test_a_refused_job_runs_once_mended_and_outlives_a_cut(repo, make_rig, head,
     with head.relay.cut(), pytest.raises(trialog.InfrastructureError) as caught:
         rig.backend.poll(job.key, 0, 0)
     assert caught.value.remedy == "wait"
-    assert rig.follow(job).output == b"rows\n"
+    ending = rig.follow(job)
+    assert ending.output == b"rows\n", ending.status.detail

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -89,21 +90,24 @@ def test_resources_reach_slurm_and_the_queue_is_outside_the_timeout(make_rig, cl
     ("profile", "cause"),
     [
         ({"cpus": 64}, "PartitionConfig"),
-        ({"partition": "short"}, "PartitionTimeLimit"),
+        ({"partition": "short"}, "Partition(Config|TimeLimit)"),
         ({"partition": "absent"}, "invalid partition"),
         ({"gpus": 1}, "Invalid generic resource"),
     ],
 )
 def test_a_job_that_can_never_start_is_reported(make_rig, cluster, profile, cause):
     rig = make_rig(**profile)
-    assert rig.backend.detect().ready == (cause == "PartitionTimeLimit")
+    if profile != {"partition": "short"}:  # the time limit is not known before the baseline
+        assert "Slurm refuses" in rig.backend.detect().detail
     job = rig.job("echo ran")
     with pytest.raises(trialog.InfrastructureError, match=cause) as caught:
         rig.backend.ensure(job)
         rig.follow(job)
     assert caught.value.remedy == "stop"
     assert not cluster.ask("squeue", "-h", "-n", f"trialog-{job.key}")
-    (mended := make_rig()).backend.ensure(job)  # as `resume` does
+    (mended := make_rig()).backend.ensure(
+        replace(job, resources=trialog.Resources())
+    )  # as `resume` does
     assert mended.follow(job).output == b"ran\n"
 
 

@@ -263,7 +263,7 @@ def ray(cpus=8):
             "RAY_prestart_worker_first_driver": "0",
             "RAY_memory_monitor_refresh_ms": "0",
             "RAY_agent_register_timeout_ms": "300000",
-            "RAY_raylet_start_wait_time_s": "300",
+            "RAY_raylet_start_wait_time_s": "60",
             "CONTRACT_SECRET": RAY_SECRET,
         }
         argv = [
@@ -271,7 +271,6 @@ def ray(cpus=8):
             *(f"--node-ip-address={ADDRESS}", "--dashboard-host=127.0.0.1", f"--num-cpus={cpus}"),
             *("--num-gpus=0", "--object-store-memory=100000000", f"--temp-dir={folder}/t"),
         ]
-        head = stack.enter_context(_daemon(argv, log := folder / "log", env))
         stack.callback((relay := Relay(8265, namespace)).close)
         address = f"http://127.0.0.1:{relay.port}"
 
@@ -284,6 +283,12 @@ def ray(cpus=8):
             with suppress(OSError):
                 return "ALIVE" in ask("/api/v0/nodes") and ask("/api/jobs/")
 
-        _await(ready, head, log)
+        for tries_left in (2, 1, 0):  # on a busy machine, Ray's parts give up on each other
+            with ExitStack() as attempt:
+                head = attempt.enter_context(_daemon(argv, log := folder / "log", env))
+                with suppress(*[AssertionError] * bool(tries_left)):
+                    _await(ready, head, log)
+                    stack.push(attempt.pop_all())
+                    break
         python = Path(program).resolve().with_name("python")
         yield SimpleNamespace(address=address, token=token, relay=relay, ask=ask, python=python)

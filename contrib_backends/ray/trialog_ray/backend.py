@@ -111,6 +111,8 @@ class RayBackend(LogBackend):
                 return
             time.sleep(0.2)
             now = self.find(key) or Sighting("ended")
+        # Ray's monitor looks once a second. If it missed the end, it would record a new failure.
+        time.sleep(3)
         self._api.call("DELETE", path)
 
     def _upload(self, file: Path) -> str:

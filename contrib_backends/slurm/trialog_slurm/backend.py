@@ -74,7 +74,8 @@ class SlurmBackend:
         folder = self._station.folder(job.key)
         argv = [
             *("sbatch", *self._options(job.resources, parcel.time_limit), "--parsable"),
-            *(f"--job-name={name}", "--no-requeue", f"--chdir={folder}", "--output=log"),
+            *(f"--job-name={name}", "--no-requeue", f"--chdir={folder}"),
+            f"--output={folder.replace('%', '%%')}/log",
         ]
         lookup = ["squeue", "--me", "--noheader", f"--name={name}", "--format=%i"]
         code, _, said = self._station.submit(parcel, argv, lookup, settings.prelude)

@@ -21,7 +21,7 @@ from typing import IO
 
 from .._git.project import Project
 from .._git.worktree import Worktree, remove
-from .._loop.inputs import _IGNORED as IGNORED
+from .._loop.inputs import _IGNORED
 from .._model.errors import InfrastructureError
 from .node.tree import FILE, FOLDER, LINK, PROGRAM, digest_of
 
@@ -169,11 +169,14 @@ def _walk(path: Path, name: str, linked: bool) -> Iterator[tuple[str, Path]]:
     while pending:
         name, path = pending.pop()
         if linked and path.is_symlink() and path.exists() and _leads_out(path, root):
+            if name.count("/") > 100:
+                problem = f"A link under {root} leads back to a folder that holds it. Remove it."
+                raise InfrastructureError(problem, "stop")
             path = path.resolve()
         if path.is_symlink() or path.is_file():
             yield name, path
         elif path.is_dir():
-            skipped = IGNORED if linked else () if name else (".git",)
+            skipped = _IGNORED if linked else () if name else (".git",)
             inner = [it for it in path.iterdir() if it.name not in skipped]
             pending += [(f"{name}/{it.name}" if name else it.name, it) for it in inner]
             if name and not inner:

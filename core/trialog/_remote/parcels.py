@@ -17,11 +17,12 @@ from .._git.worktree import remove
 from .._jobs.checkout import _RECIPES
 from .._jobs.folder import job_spec
 from .._jobs.wrapper import ARTIFACT_BYTES, KEEP
+from .._loop.inputs import _IGNORED
 from .._model.agents import Readiness
 from .._model.compute import Job, JobStatus
 from .._model.errors import InfrastructureError
 from .._plugins.context import Context
-from .bundles import IGNORED, Bundles
+from .bundles import Bundles
 
 _HEADROOM = 600  # seconds for unpacking, and for sending the result
 RESULT_BYTES = ARTIFACT_BYTES + 8 * KEEP
@@ -111,7 +112,7 @@ class Shipper:
             "cache": job.cache,
             "device": job.device,
             "recipes": _RECIPES,
-            "ignored": sorted(IGNORED),
+            "ignored": sorted(_IGNORED),
             "result_bytes": result_bytes,
         }
         text = json.dumps(order).encode()

@@ -69,7 +69,7 @@ class Rig:
         """A job on the repository's HEAD, not yet started."""
         self.keys.append(key := f"t{secrets.token_hex(6)}-{len(self.keys)}")
         env = {"TRIALOG_RUN": key} | fields.pop("env", {})
-        fields = {"timeout": _PATIENCE, "resources": self.config.resources} | fields
+        fields = {"timeout": _PATIENCE, "resources": self.config.resources, **fields}
         return Job(key, self.repository.git("rev-parse", "HEAD"), command, env=env, **fields)
 
     def start(self, command: str, **fields: Any) -> Job:

@@ -26,7 +26,7 @@ from ..._jobs import wrapper
 from . import report
 from .tree import Checkout, read_bundles, remove
 
-UNUSED = 30 * 86400  # after this long, a checkout or a bundle is removed
+UNUSED = 30 * 86400  # after this long, a checkout, a bundle or a job's folder is removed
 WATCHED = 20_000  # files of one mapped input
 
 
@@ -99,7 +99,8 @@ def supervise(
                     sent += len(data)
     wrapper.end_descendants(child)
     with suppress(FileNotFoundError), open(f"{folder}/result.json") as file:
-        if json.load(file).get("exit_code") in (128 + signal.SIGTERM, 128 + signal.SIGKILL):
+        killed = json.load(file).get("exit_code") in (128 + signal.SIGTERM, 128 + signal.SIGKILL)
+        if killed and not watcher.signalled:
             time.sleep(0.5)  # a scheduler signals a job's processes one by one
     if watcher.signalled:  # the command may have had the signal too, and that is not its fault
         remove(f"{folder}/result.json")
@@ -189,7 +190,7 @@ def prune(root: str) -> None:
     import glob
 
     open(mark, "w").close()
-    for pattern in ("bundles/*", "checkouts/*/*"):
+    for pattern in ("bundles/*", "checkouts/*/*", "jobs/*"):
         for path in glob.glob(f"{glob.escape(root)}/{pattern}"):
             with suppress(OSError):
                 if now - os.path.getmtime(path) > UNUSED:

@@ -58,7 +58,7 @@ class Checkout:
             if os.path.islink(f"{self.path}/{name}"):
                 os.unlink(f"{self.path}/{name}")
             os.makedirs(f"{self.path}/{name}", exist_ok=True)
-        self.note = {"files": files}
+        self.note = {"files": files, "caches": caches}
         if set_up:
             self.note.update(setup_key=old["setup_key"], made=old["made"])
         self.save()
@@ -78,7 +78,10 @@ class Checkout:
 
     def note_setup(self, key: str) -> None:
         """What setup made is whatever is there after it that no bundle holds."""
-        self.note.update(setup_key=key, made=strangers(self.path, self.note["files"], []))
+        # A cache that setup left empty can be dropped later without running setup again.
+        empty = [name for name in self.note["caches"] if is_empty(f"{self.path}/{name}")]
+        known = {**self.note["files"], **{name: [FOLDER] for name in empty}}
+        self.note.update(setup_key=key, made=strangers(self.path, known, []))
         self.save()
 
     def note_exit(self) -> None:
@@ -137,6 +140,10 @@ def strangers(root: str, wanted: dict[str, list[Any]], keep: list[str]) -> list[
             elif path not in wanted and path not in kept:
                 found.append(path)
     return found
+
+
+def is_empty(path: str) -> bool:
+    return os.path.isdir(path) and not os.listdir(path)
 
 
 def parents(paths: list[str]) -> set[str]:
