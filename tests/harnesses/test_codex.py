@@ -1,8 +1,10 @@
+import re
+
 import pytest
 
 from support import survivors
 from support.agent_programs import Codex
-from support.model_server import Fail, ModelServer, Say
+from support.model_server import Call, Fail, ModelServer, Say
 
 
 @pytest.fixture
@@ -44,6 +46,23 @@ def test_its_sandbox_holds_unless_it_is_turned_off(codex):
     assert (codex.repo.path / "inside").exists() and not outside.exists()
     codex.turn(*steps, settings={"sandbox": "danger-full-access"})
     assert outside.exists()
+
+
+@pytest.mark.slow
+def test_a_session_runs_an_experiment_from_inside_its_sandbox(codex):
+    script = "echo 9 > value.txt && trialog exp create nine", "trialog exp run && trialog exp wait"
+    steps = [*map(codex.shell, script), Say("Done")]
+
+    def step(request):  # Codex hands back a command that is slow, for the model to poll
+        last = str(request.body["input"][-1].get("output"))
+        if running := re.search(r"running with session ID (\d+)", last):
+            return Call("write_stdin", {"session_id": int(running[1]), "chars": ""})
+        return steps.pop(0)
+
+    codex.server.script(step)
+    study = "--new-study", "by-hand", "--verify", "cat value.txt"
+    codex.repo.trialog("session", "--harness", "codex", *study, "--prompt", "Try nine.")
+    assert codex.repo.json("log")[1]["value"] == 9
 
 
 def test_detection_names_the_next_step(codex, monkeypatch):

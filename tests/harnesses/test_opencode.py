@@ -46,6 +46,13 @@ def test_an_unknown_model_stops(opencode):
     assert result.failure == "stop" and "mock/none" in result.text
 
 
+def test_an_unreachable_server_is_waited_for(opencode):
+    with ModelServer() as closed:
+        opencode.configure(closed.url)
+    result = opencode.turn()
+    assert result.failure == "wait" and "turn_timeout" not in result.text
+
+
 def test_detection_does_not_settle_for_the_free_hosted_models(opencode):
     assert "npm install" in opencode.harness(program="no-such-opencode").detect().detail
     assert opencode.harness().detect().ready

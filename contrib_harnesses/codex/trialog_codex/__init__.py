@@ -88,7 +88,8 @@ class Codex:
         project = self._context.project
         folders = [project.data_dir]
         if turn.experiment is None:
-            folders += [project.cache_dir, *(project.git_dir / it for it in ("objects", "refs"))]
+            folders += [project.cache_dir, turn.worktree / ".git"]
+            folders += [project.git_dir / "objects", project.git_dir / "refs"]
         return [folder for folder in folders if folder.is_dir()]
 
 
