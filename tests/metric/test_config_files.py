@@ -34,7 +34,9 @@ def read(tmp_path, text, name="block.txt"):
         ("block.txt", BLOCK.replace(" src/**/*.ts, ", "\n- src/**/*.ts\n- ")),
         ("block.txt", BLOCK.replace(" (higher is better)", "\nDirection: higher_is_better")),
         ("block.txt", BLOCK.replace('"All files"', "“All files”")),
+        ("block.txt", BLOCK.replace("Verify:", "\x1b[32mVerify:\x1b[0m")),
         ("trialog.toml", TOML),
+        ("trialog.toml", f"```toml\n{TOML}```\n".replace(" ", "\xa0")),
         ("trialog.toml", "\ufeff" + TOML.replace("\n", "\r\n")),
     ],
 )

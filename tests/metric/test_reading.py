@@ -47,6 +47,7 @@ def read(text, metric=""):
         ("p50: 3 ms\np95: 12 ms\n", "p95 latency (ms)", 0.012),
         ("latency_ms: 1.2 s\n", "latency", 1200),
         ("took: 1m02s\n", "", 62),
+        ("loss=0.53 128 items\n", "loss", 0.53),
         ("params: 1.5M\n", "", 1.5e6),
         ("acc: 0.9\nacc_stderr: 0.01\n", "", 0.9),
         ('log\n{\n  "eval": {"loss": 2, "n": 3},\n  "id": "x"\n}\n', "loss", 2),

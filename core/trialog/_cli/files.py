@@ -39,6 +39,8 @@ def _read(file: Path) -> dict[str, Any]:
             text = stream.read(LARGEST_FILE + 1)
         if len(text) > LARGEST_FILE:
             raise UsageError(f"{file} is larger than the limit of 1 MB. Is it the right file?")
+        # What a copy from a web page, a chat or a terminal brings along.
+        text = re.sub(r"(?m)\x1b\[[0-9;]*m|\0|^```\w*$", "", text.replace("\xa0", " "))
         first = next((line for line in text.split("\n") if re.match(r"\s*[\w\[]", line)), "")
         if file.suffix.lower() == ".toml" or re.match(r"\s*[\w-]+\s*=", first):
             return tomllib.loads(text)
@@ -57,7 +59,7 @@ def _read(file: Path) -> dict[str, Any]:
 def _block(text: str, where: str) -> dict[str, Any]:
     table: dict[str, str] = {}
     key = ""
-    for number, line in enumerate(text.replace("\xa0", " ").split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         line = re.sub(r"^\s*[/$]autoresearch\S*", "", line).rstrip()
         if not line or line.lstrip().startswith(("```", "#")):
             continue
@@ -125,6 +127,7 @@ def _value(key: str, value: Any, where: str) -> Any:
     if key in _LIMITS and re.fullmatch(r"\$?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", word):
         value = word = word.replace(",", "")
     if key == "direction":
+        word = word.removesuffix(".")
         if re.fullmatch(r"(higher|high|up|max(imi[sz]e)?)([ _-](is[ _-])?better)?", word):
             return "higher"
         if re.fullmatch(r"(lower|low|down|min(imi[sz]e)?)([ _-](is[ _-])?better)?", word):

@@ -48,7 +48,8 @@ def _documents(text: str) -> Iterator[tuple[int, int, Any]]:
         if not match[0].rstrip().endswith(("}", "]")):
             closing = _UNINDENTED.search(text, end)
             end = closing.end() if closing else end
-        if (document := _load(text[start:end])) is not None:
+        block = text[start:end].rstrip()
+        if block.endswith(("}", "]")) and (document := _load(block)) is not None:
             yield start, end, document
 
 
