@@ -26,7 +26,7 @@ from trialog_builtin.race.judge import Race
 JUDGES = {"greedy": Greedy, "race": Race}
 TUNED_ON = ("gauss", "spiky", "drift", "trend")
 HELD_OUT = ("rounded", "log-normal", "student", "steps", "seeded")
-FIRST_SEED = 100_000  # the judge's constants were chosen on seeds below 1,000
+FIRST_SEED = 200_000  # the judge's constants were chosen on lower seeds
 
 
 class World:

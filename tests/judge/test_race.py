@@ -150,20 +150,20 @@ def test_a_jump_far_beyond_all_earlier_gains_is_flagged(study):
     assert "33 times" in state.experiments[5].reason
 
 
-def test_runs_on_unlike_devices_are_not_compared(sim):
+@pytest.mark.parametrize("world", [lambda: exact, wobbly])
+def test_runs_on_unlike_devices_are_not_compared(sim, world):
     class TwoDevices(sim.Simulation):
         def place(self, request):
             return f"device {request.slot}"
 
-    for world in (exact, wobbly()):
+    def uneven(truth, seed):
+        return even(truth, seed) + 50 * it.request.slot
 
-        def uneven(truth, seed, world=world):
-            return world(truth, seed) + 50 * it.request.slot
-
-        it = TwoDevices("race", uneven, [0, 0, 0, -1, 2, 0, 0, 0], workers=2, slots=2)
-        it.run()
-        assert {run.slot for run in it.state.runs.values()} == {0, 1}
-        assert [it.effect[n] for n in it.state.keeps] == [2]
+    even = world()
+    it = TwoDevices("race", uneven, [0, 0, 0, -1, 2, 0, 0, 0], workers=2, slots=2)
+    it.run()
+    assert {run.slot for run in it.state.runs.values()} == {0, 1}
+    assert [it.effect[n] for n in it.state.keeps] == [2]
 
 
 def test_a_new_host_for_every_run_still_reaches_decisions(sim):

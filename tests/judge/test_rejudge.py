@@ -23,7 +23,8 @@ def ask(repo, state, judge, to=None):
 def test_it_names_the_first_decision_that_differs_and_runs_nothing(repo, tmp_path):
     seen = tmp_path / "seen"
     # The value 4 is lucky once, and then no better than its parent's 5.
-    verify = f"if grep -q 4 value.txt && ! mkdir {seen} 2>&-; then echo 5; else cat value.txt; fi"
+    verify = f"v=$(cat value.txt); if [ -e {seen}$v ]; then echo ${{v/4/5}}; else echo $v; fi"
+    verify += f"; touch {seen}$v"
     state = run(repo, *(f"echo {it} > value.txt" for it in (5, 7, 4, 1)), verify=verify)
     assert state.keeps == [1, 4]
     found = repo.json("replay", "--judge", "greedy")["rejudged"]

@@ -19,9 +19,12 @@ _LOPSIDED = 4  # the ratio of the gaps between three runs that makes one of them
 _STALE = 12  # measurements without the champion, after which the machine may have changed
 _FEW_REPEATS = 5  # with fewer, the noise is too little known to drop a near miss
 _HOPE = 0.84  # a race goes on while a worthwhile lead is within this quantile
-_CONFIRMED = 0.5  # standard errors
-_MARGIN = 1.5  # deviations of one run: the loss that a simplification must rule out
+_CONFIRMED = 1.0  # standard errors
+_MARGIN = 2.0  # deviations of one run: the loss that a simplification must rule out
 _SCATTERED_RUNS = 5
+# The longer a champion has stood, the rarer real gains are, and the more of the apparent ones are
+# luck. Experiments since the champion: by how much the accepted risk is divided.
+_PLATEAU = {30: 5, 15: 2, 0: 1}
 
 
 class Race:
@@ -31,7 +34,7 @@ class Race:
         #: One-sided, for each look at a race. Higher keeps fewer changes that do nothing.
         confidence: Annotated[float, msgspec.Meta(ge=0.8, le=0.9999)] = 0.99
         #: The lead that is worth more runs, in deviations of one run. Lower finds smaller gains.
-        resolution: Annotated[float, msgspec.Meta(gt=0, le=100)] = 2.0
+        resolution: Annotated[float, msgspec.Meta(gt=0, le=100)] = 1.95
         #: For one decision, both sides together. A simplification may take twice as many.
         max_runs: Annotated[int, msgspec.Meta(ge=3, le=60)] = 9
         #: The standard error of the evaluator's own sample, which no repeat reduces.
@@ -95,6 +98,8 @@ class _Race:
         self.stale = champion.number != state.champion
         self.spent = len(sample.candidate) + len(sample.controls)
         self.control = control
+        age = max(0, candidate.number - champion.number)
+        self.risk = (1 - settings.confidence) / next(v for k, v in _PLATEAU.items() if age >= k)
         self.next = control if len(sample.controls) < len(sample.candidate) else trialog.Probe()
         # The champion's figure counts too, so that a change cannot lower its own bar.
         sides = sample.candidate[-1], sample.champion[-1]
@@ -120,7 +125,7 @@ class _Race:
     def noisy(self) -> trialog.Verdict | trialog.Probe:
         sample, noise, settings = self.sample, self.noise, self.settings
         lead = estimate(sample, noise)
-        doubt = quantile(settings.confidence, lead.degrees) * lead.error
+        doubt = quantile(1 - self.risk, lead.degrees) * lead.error
         hope = quantile(_HOPE, lead.degrees) * lead.error
 
         def worth(size: float) -> float:
@@ -133,9 +138,11 @@ class _Race:
                 sample,
                 mean(it.run.value or 0.0 for it in runs or lead.runs),
                 sample.scale.value(lead.level),
-                *map(worth, (lead.size, lead.size - doubt, lead.size + doubt)),
+                worth(lead.size),
+                worth(lead.size - doubt),
+                worth(lead.size + doubt),
                 abs(worth(0.5) - worth(-0.5)),
-                2 * settings.confidence - 1,
+                1 - 2 * self.risk,
                 self.stderr,
             )
 
@@ -155,7 +162,7 @@ class _Race:
         if self.simpler:
             if ripe and lead.size - doubt > -_MARGIN:
                 return simplification(standing(False))
-            if best > 0 and self.spent < 2 * settings.max_runs:
+            if best > -_MARGIN / 4 and self.spent < 2 * settings.max_runs:
                 return self.next
         if self.spent < settings.max_runs and self._champion_in_doubt(lead):
             return self.control
