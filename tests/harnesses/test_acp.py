@@ -52,9 +52,11 @@ def take(folder, command, **fields):
 @pytest.fixture
 def opencode(repo, monkeypatch):
     with ModelServer(Say(""), tools_only=True) as server:
-        monkeypatch.setenv(
-            "OPENCODE_CONFIG_CONTENT", '{"permission": {"bash": "ask", "edit": "ask"}}'
-        )
+        # It reports a cost only for a model whose context it knows.
+        model = {"limit": {"context": 100_000, "output": 4000}}
+        config = {"provider": {"mock": {"models": {"priced": model}}}}
+        config["permission"] = {"bash": "ask", "edit": "ask"}
+        monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", json.dumps(config))
         yield OpenCode(server, monkeypatch, repo)
 
 
@@ -81,7 +83,7 @@ def test_opencode_completes_a_study_after_a_rate_limit(opencode, repo):
 
 
 @pytest.mark.slow
-def test_opencode_is_refused_by_the_hook_then_forked_then_cancelled(opencode, repo, make_repo):
+def test_opencode_is_refused_by_the_hook_then_continued_then_cancelled(opencode, repo):
     server, entries = opencode.server, []
     server.script(
         opencode.create(repo.path / "a.txt"), opencode.shell("touch forbidden"), Say("Ok")
@@ -94,11 +96,11 @@ def test_opencode_is_refused_by_the_hook_then_forked_then_cancelled(opencode, re
     assert [it["tool_name"] for it in opencode.guarded()] == ["Write", "Bash"]
     assert any(it.kind == "error" and "the guard says no" in it.text for it in entries)
 
-    other, cancel = make_repo({"value.txt": "10\n"}, "other"), Event()
+    cancel = Event()
     server.script(opencode.shell("touch here"), Hang())
     with ThreadPoolExecutor() as pool:
         running = pool.submit(
-            take, other.path, "opencode acp", conversation=first.conversation, cancel=cancel
+            take, repo.path, "opencode acp", conversation=first.conversation, cancel=cancel
         )
         try:
             support.wait_for(lambda: len(server.requests) == 2 or running.done(), 500)
@@ -106,7 +108,8 @@ def test_opencode_is_refused_by_the_hook_then_forked_then_cancelled(opencode, re
             cancel.set()
     assert running.result().text == "The agent was stopped."
     assert "Task one" in server.requests[0].text
-    assert (other.path / "here").exists() and not (repo.path / "here").exists()
+    assert (repo.path / "here").exists()
+    assert running.result().usage.cost_usd == pytest.approx(PRICE)
     assert not support.survivors()
 
 
@@ -182,6 +185,9 @@ def test_a_continued_conversation_reports_only_what_is_new(agent):
     second = agent.take(say("Two."), cost(0.75), end(13), **again)
     assert (second.text, second.usage) == ("Two.", Usage(3, 3, None, 0.25))
     assert "cannot continue" in agent.take(END, conversation=first.conversation).text
+    (elsewhere := agent.folder / "elsewhere").mkdir()
+    forked = agent.take(cost(0.75), END, worktree=elsewhere, **again)
+    assert agent.heard("session/new") and forked.usage.cost_usd == 0.75
 
 
 def test_an_unknown_cost_is_not_zero_and_a_known_one_holds_the_budget(agent):

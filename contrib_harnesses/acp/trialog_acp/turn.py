@@ -43,6 +43,10 @@ class _Turn:
     def __init__(self, turn: trialog.Turn, options: Mapping[str, str | bool]) -> None:
         self._turn, self._options, self._client = turn, options, Client(turn)
         self._before = msgspec.json.decode(turn.conversation or "{}", type=_Conversation)
+        # An agent may tie a conversation, and its forks, to the folder where it began.
+        if self._before.session and self._before.folder != str(turn.worktree):
+            self._before = _Conversation()
+            turn.emit(trialog.Entry("info", "In another worktree, the conversation starts afresh."))
         self._name = self._session = ""
         self._tokens: schema.Usage | None = None
         self._stderr = b""
@@ -60,12 +64,7 @@ class _Turn:
         )
         assert process.stderr
         errors = asyncio.create_task(self._keep_end_of(process.stderr))
-        agent = acp.connect_to_agent(
-            cast(acp.Client, self._client),
-            process.stdin,
-            process.stdout,
-            use_unstable_protocol=True,
-        )
+        agent = acp.connect_to_agent(cast(acp.Client, self._client), process.stdin, process.stdout)
         talk = asyncio.create_task(self._talk(agent))
         try:
             cut = await self._watch(agent, talk)
@@ -139,18 +138,14 @@ class _Turn:
     async def _open(
         self, agent: Any, loads: bool, able: schema.SessionCapabilities, where: dict[str, Any]
     ) -> Any:
-        earlier, moved = self._before.session, self._before.folder != where["cwd"]
-        if not earlier:
+        if not (earlier := self._before.session):
             opened = await agent.new_session(**where)
-        elif moved and able.fork is not None:  # the original may go on in its own worktree
-            opened = await agent.fork_session(session_id=earlier, **where)
-        elif not moved and able.resume is not None:
+        elif able.resume is not None:
             opened = await agent.resume_session(session_id=earlier, **where)
-        elif not moved and loads:
+        elif loads:
             opened = await agent.load_session(session_id=earlier, **where)
         else:
-            verb = "fork" if moved else "continue"
-            raise trialog.UsageError(f"It cannot {verb} a conversation. Start a new session.")
+            raise trialog.UsageError("It cannot continue a conversation. Start a new session.")
         self._session = getattr(opened, "session_id", earlier)
         return opened
 

@@ -19,7 +19,8 @@ _INSTRUCTIONS = (
 )
 _CHARACTERS = 3  # in a token of code, on the low side
 _REPLY_SHARE = 0.25  # of the context
-_MOST_CALLS, _MOST_WHOLE_FILES = 20, 30
+_MOST_WHOLE_FILES = 30
+_POSTPONED = "Not done, for want of room. Call the tool again."
 _DROPPED = "[Dropped to save room. Call the tool again if you need it.]"
 
 
@@ -45,7 +46,7 @@ class Agent:
         except Failure as failure:
             if failure.too_long and failure.status != 429:
                 failure.text += ". Give the server a larger context, or lower litellm.context"
-                failure.final = True
+                failure.final = self._messages[-1]["role"] == "user"  # the brief is too much
             self._report(kind="failed", **vars(failure))
 
     def _use_tools(self) -> str | None:
@@ -69,8 +70,10 @@ class Agent:
                     self._report(kind="info", text="The model called no tool.")
                     return None
                 return str(reply["content"])
-            for index, call in enumerate(reply["tool_calls"]):
-                result = self._call(call["function"]) if index < _MOST_CALLS else "Too many calls."
+            room = self._room // 4  # a step's results cannot be dropped before they are seen
+            for call in reply["tool_calls"]:
+                result = self._call(call["function"]) if room > 0 else _POSTPONED
+                room -= len(result)
                 self._messages.append(
                     {"role": "tool", "tool_call_id": call["id"], "content": result}
                 )

@@ -62,7 +62,8 @@ class Tools:
     def call(self, name: str, arguments: Any) -> str:
         """The result as the model sees it, whatever the model asked."""
         try:
-            text: str = getattr(self, name)(**self._checked(name, arguments))
+            checked = self._checked(name, arguments)
+            text: str = getattr(self, name)(**checked)
         except (Refused, ValueError) as error:
             text = f"Error: {error}"
         except OSError as error:
