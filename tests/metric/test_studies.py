@@ -80,6 +80,11 @@ def test_a_count_may_fall_to_zero_but_not_by_crashing(make_repo, verify):
     assert found[3].value == 0
 
 
+@pytest.mark.parametrize("verify", ["grep -c BAD job.sh", "n=$(grep -c BAD job.sh); echo $n"])
+def test_a_lone_grep_may_count_zero(make_repo, verify):
+    assert statuses(study(make_repo, verify, "BAD", "fine")) == ["keep"]
+
+
 def test_head_may_cut_a_log_short_but_hides_no_failure(make_repo):
     found = study(
         make_repo,

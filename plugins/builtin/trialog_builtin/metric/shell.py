@@ -17,11 +17,11 @@ _PRELUDE = (
     'printf \'%s\\0\' "$2" "$_tls" "$BASH_SUBSHELL" "$_tld" "$1" "${_tlh[@]}" $\'\\1\'>>"$_tlf";'
     '_tls=$2 _tlh=("$1" "${_tlh[@]:0:11}");'
     '[[ $_tld = "$BASH_SUBSHELL" ]]||trap : EXIT;_tld=$BASH_SUBSHELL;};'
-    '_tls= _tld= _tlh=("") _tlf=$TRIALOG_OUT/.stages;set -T;'
+    '_tls= _tld=0 _tlh=("") _tlf=$TRIALOG_OUT/.stages;set -T;trap : EXIT;'
     'trap \'{ _tl "$BASH_COMMAND" "${PIPESTATUS[*]}" "$_";} 2>/dev/null\' DEBUG;'
 )
 _SIGPIPE = 141
-_SEARCH = re.compile(r"(?:\w+=\S* )*(?:git |\S*/)?(?:[efz]?grep|rg)\b")
+_SEARCH = re.compile(r"(?:\w+=\"?\$\( ?|(?:\w+=[^\s$]* )*)(?:git |\S*/)?(?:[efz]?grep|rg)\b")
 _CONDITION = re.compile(r"(?:IFS=\S* )?(?:\[\[? |\(\(|(?:test|read|let|command -v|which) )")
 _LEAVES_EARLY = re.compile(r"head\b|[ef]?grep .*-(?:[a-zA-Z]*[qm]|-max-count|-quiet)")
 _COUNTS = re.compile(r"\bwc\b|\b(?:[efz]?grep|rg)\b[^|;\n]{0,500}? (?:-[a-zA-Z]*c|--count)")
