@@ -122,7 +122,8 @@ class BackendContract:
         """End a running job as a dead node would. This kills the wrapper."""
         first = min(_processes(job), key=lambda process: (process.create_time(), process.pid))
         wrapper = first.parent()
-        assert wrapper and any(it.endswith(("wrapper.py", ".pyz")) for it in wrapper.cmdline())
+        scripts = "wrapper.py", "nursery_server.py", ".pyz"
+        assert wrapper and any(it.endswith(scripts) for it in wrapper.cmdline())
         wrapper.kill()
 
     @pytest.fixture
