@@ -185,3 +185,14 @@ def test_the_brief_carries_the_history_and_the_notes(repo, tmp_path):
         assert part in brief
     for part in ("no digits at all", "try primes", "ONE focused change", "Hypothesis:"):
         assert part in brief
+
+
+def test_greedy_does_not_mistake_a_faster_device_for_a_gain(repo, tmp_path):
+    verify = f"""v=$(cat value.txt); [ $v -gt 0 ] || exit 1
+        if [ $v != 10 ]; then
+            touch {tmp_path}/on$CUDA_VISIBLE_DEVICES
+            until [ -e {tmp_path}/on0 -a -e {tmp_path}/on1 ]; do sleep 0.02; done
+        fi; echo $((v - 5 * CUDA_VISIBLE_DEVICES))"""
+    steps = "echo 11 > value.txt", "echo 12 > value.txt"
+    state = study(repo, *steps, verify=verify, devices=("0", "1"), workers=2, timeout=300)
+    assert statuses(state) == ["discard", "discard"]

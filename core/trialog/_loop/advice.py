@@ -34,6 +34,6 @@ def explain_baseline(project: Project, state: State) -> str:
                 f"Runs see committed files only, and {path} is not committed. "
                 f"Commit it, or add: {option} {shlex.quote(str(path))}"
             )
-    if len(parts) == 2:
+    if len(parts) == 2 and "--" not in baseline.reason:  # or it names an option already
         parts.append("Mend the command or commit a fix, then run again.")
     return "\n".join(filter(None, parts[:5]))

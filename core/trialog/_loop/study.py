@@ -160,6 +160,7 @@ class Study:
                 return False
             plugins = load_plugins(self.project, state.config)
             backend = assemble(self.project, state.config, plugins, agents=False).backend
+            self._stream.append(StudyResumed())  # the time since the crash was not time worked
             for key in keys:
                 if backend.poll(key, 0, 0).state != "done":  # a result is kept for `resume`
                     backend.cancel(key)

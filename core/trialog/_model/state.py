@@ -97,7 +97,9 @@ class Experiment(Struct, gc=False):
     def mean(self) -> float | None:
         """The mean of all measurements so far; `value` is the one that the decision stated."""
         values = [run.value for run in self.measurements if run.value is not None]
-        return fsum(values) / len(values) if values else None
+        if len(set(values)) <= 1:  # exactly, so that equal values tie
+            return values[0] if values else None
+        return fsum(values) / len(values)
 
     def results(self, purpose: str) -> list[Run]:
         """The runs for this purpose, controls included, that ended in a result."""

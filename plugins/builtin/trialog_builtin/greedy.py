@@ -1,5 +1,7 @@
 """The `greedy` judge."""
 
+from statistics import mean
+
 import trialog
 from trialog.kit import number
 
@@ -18,11 +20,19 @@ class Greedy:
     ) -> trialog.Verdict | trialog.Probe:
         if (value := candidate.mean) is None:
             return trialog.Probe(seed=state.config.seed)  # one seed for all: no luck of the draw
-        if champion is None or champion.value is None:
+        if champion is None:
             return trialog.Verdict(True, "The starting point, from one run.")
-        gain = (value - champion.value) * state.config.sign
+        place = candidate.measurements[-1].place
+        alike = [
+            run.value
+            for run in champion.measurements
+            if run.value is not None and (run.place == place or run.experiment == candidate.number)
+        ]
+        if not alike:  # the champion has yet to run on this host or device
+            return trialog.Probe(subject=champion.number, seed=state.config.seed)
+        gain = (value - mean(alike)) * state.config.sign
         evidence = {"runs": len(candidate.measurements), "gain": gain, "against": champion.number}
-        versus = f"{number(value)} against the champion's {number(champion.value)}"
+        versus = f"{number(value)} against the champion's {number(mean(alike))}"
         if gain > 0 and gain >= state.config.min_gain:
             return trialog.Verdict(True, f"Better: {versus}.", value, evidence)
         if gain >= 0 and candidate.simpler and candidate.origin.rival == champion.number:
