@@ -23,6 +23,7 @@ from ..events import (
     ProposalMade,
     SessionFinished,
     SessionStarted,
+    StudyReconfigured,
 )
 from . import budgets, custody, proposals, start, turns
 from .driver import follow_champion
@@ -90,19 +91,14 @@ class Hand:
                 return it
             if any(run.outcome is None for run in it.runs):
                 raise TrialogError(f"The run of experiment {number} is still ending. Try again.")
-            ran = it.results("verify")
-            # The command can change only until it first works, so these are all failures.
-            outdated = ran and all(state.config.verify not in run.command for run in ran)
+            unmeasured = it.status == "cancelled" and not it.results("verify")
             mendable = not number and it.status not in ("baseline", "done")
-            if not (it.draft or outdated or mendable or (it.status == "cancelled" and not ran)):
+            if not (it.draft or unmeasured or mendable or self._command_changed_since(it)):
                 raise _frozen(it)
-            self._stream.append(
-                ProposalMade(
-                    *(number, it.commit, it.tree, it.description),
-                    msgspec.structs.replace(it.origin, purpose="manual") if number else it.origin,
-                    *(it.hypothesis, it.session, it.changes, it.simpler, it.params),
-                )
-            )
+            origin = msgspec.structs.replace(it.origin, purpose="manual") if number else it.origin
+            fields = {name: getattr(it, name) for name in ProposalMade.__struct_fields__[1:]}
+            fields.update(origin=origin, draft=False)
+            self._stream.append(ProposalMade(number, **fields))
             return state.experiments[number]
 
     def describe(self, number: int, text: str) -> None:
@@ -213,6 +209,16 @@ class Hand:
             result, finished = turns.take(project, config, key, agent, turn)
             self._stream.append(finished)
         return result
+
+    def _command_changed_since(self, it: Experiment) -> bool:
+        """The command can change only until it first works, so this experiment has failed."""
+        changed = False
+        for record in self._project.log.records(self._stream.id):
+            if isinstance(record.event, DecisionMade) and record.event.experiment == it.number:
+                changed = False
+            elif isinstance(record.event, StudyReconfigured) and "verify" in record.event.changes:
+                changed = True
+        return changed
 
     def _agent(self, name: str, agent_cmd: str, interactive: bool) -> tuple[str, Harness]:
         project, config = self._project, self._study.state.config
