@@ -31,7 +31,7 @@ def run(
     drive_and_report(Study.start(config, project), json)
 
 
-@with_flags(without=("name", "scope", "protect", "direction", "seed", "link"))
+@with_flags(without=("name", "scope", "protect", "hide", "direction", "seed", "link"))
 def resume(
     study: StudyArgument = None,
     accept_inputs: Annotated[

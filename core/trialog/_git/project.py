@@ -25,7 +25,13 @@ class Project:
         #: True inside a worktree of Trialog's, where held-out results must stay hidden.
         self.in_session = pointer.exists() or "TRIALOG_SESSION" in os.environ
         if pointer.exists():
-            self.root, self.git_dir = _locate(Path(os.fsdecode(pointer.read_bytes())))
+            try:
+                self.root, self.git_dir = _locate(Path(os.fsdecode(pointer.read_bytes())))
+            except UsageError:
+                raise UsageError(
+                    "The study's log cannot be reached from this worktree: the turn is confined, "
+                    "or the repository has moved. Run the command in your own checkout."
+                ) from None
 
     @cached_property
     def data_dir(self) -> Path:

@@ -208,7 +208,9 @@ def stamps(paths: list[str]) -> dict[str, tuple[int, ...]]:
 def matching(patterns: list[str]) -> list[str]:
     paths = {os.path.normpath(p) for it in patterns for p in [it, *glob.glob(it, recursive=True)]}
     inside = (p for p in paths if not os.path.isabs(p) and p.split(os.sep)[0] != "..")
-    return sorted(p for p in inside if os.path.isfile(p) and not os.path.islink(p))
+    # Through a link, a sandboxed run could have any of the user's files stored as its artifact.
+    root = os.getcwd()
+    return sorted(p for p in inside if os.path.isfile(p) and os.path.realpath(p) == f"{root}/{p}")
 
 
 def collect(paths: list[str], target: str, output: Capped) -> None:
