@@ -41,6 +41,7 @@ class Hand:
 
     def __init__(self, study: Study) -> None:
         self._study, self._stream, self._project = study, study._stream, study.project
+        self._detected: set[str] = set()  # asking an agent's program takes seconds
 
     def propose(
         self,
@@ -232,8 +233,9 @@ class Hand:
         start.check_budgets(config, name, agent.abilities.priced, agent.abilities.metered)
         if interactive and not agent.abilities.interactive:
             raise UsageError(f"The harness {name} has no interface of its own. Give a --prompt.")
-        if not (found := agent.detect()).ready:
+        if name not in self._detected and not (found := agent.detect()).ready:
             raise UsageError(f"The harness {name} is not ready. {found.detail}")
+        self._detected.add(name)
         return name, agent
 
     def _check_budgets(self, state: State) -> None:
