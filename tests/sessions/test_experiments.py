@@ -79,16 +79,16 @@ def test_wait_reports_each_result_once_however_late_it_is_called(start):
 
 @pytest.mark.slow
 def test_a_run_in_flight_is_read_outlives_its_driver_and_is_cancelled(start, gate, repo):
-    desk = start(verify=f"echo 0123456789; {until(gate)}; cat value.txt")
+    desk = start(verify=f"echo abcdefghij; {until(gate)}; cat value.txt")
     attempt(desk, 9)
     wait_for(lambda: desk.state.open_runs and results.logs(desk, 1)["text"])
     assert results.logs(desk, 1)["outcome"] == "running"
     parts = {"head": 3}, {"tail": 3}, {"span": "2:5"}, {"span": "8-"}, {"span": "50:60"}
     assert [results.logs(desk, 1, **it)["text"] for it in parts] == [
-        "012",
-        "89\n",
-        "234",
-        "89\n",
+        "abc",
+        "ij\n",
+        "cde",
+        "ij\n",
         "",
     ]
     for bad in ({"head": 1, "tail": 1}, {"span": "5:2"}, {"span": "x"}, {"tail": 0}, {"run": 2}):
@@ -130,7 +130,7 @@ def test_a_missing_or_mistyped_command_can_be_mended(start):
     desk = start()
     with pytest.raises(trialog.UsageError, match="exp config --verify"):
         attempt(desk, 9)
-    studies.configure(desk, {"verify": "cta value.txt"})
+    studies.configure(desk, {"verify": "cat value.txt missing.txt"})
     experiments.run(desk)
     assert wait(desk)["experiment"]["status"] == "crash"
     with pytest.raises(trialog.TrialogError, match="frozen"):
@@ -140,6 +140,8 @@ def test_a_missing_or_mistyped_command_can_be_mended(start):
     experiments.run(desk, 1)
     experiments.run(desk, 0)
     assert {wait(desk)["experiment"]["value"] for _ in range(2)} == {9, 10}
+    with pytest.raises(trialog.TrialogError, match="frozen"):
+        experiments.run(desk, 1)
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from support.model_server import ModelServer, Say
 
 @pytest.mark.slow
 @pytest.mark.parametrize("program", [Claude, Codex], ids=lambda it: it.name)
-def test_an_agent_runs_an_experiment_and_a_fork_remembers_it(program, repo, start, monkeypatch):
+def test_an_agent_runs_an_experiment_is_forked_and_helps_another(program, repo, start, monkeypatch):
     with ModelServer(Say("unscripted")) as server:
         agent = program(server, monkeypatch, repo)
         server.script(
@@ -24,3 +24,10 @@ def test_an_agent_runs_an_experiment_and_a_fork_remembers_it(program, repo, star
         assert repo.json("session", "fork", "-p", "Well?")["reply"] == "I remember."
         assert "Queued the quince." in server.requests[-1].text
         assert "Earlier in this session" not in server.requests[-1].text, "it is a true fork"
+
+        server.script(Say("The helper's answer."))
+        choice = f"--harness {agent.name}"
+        parent = f"trialog session wait $(trialog session delegate 'Look into it.' {choice})"
+        ended = repo.json("session", "--agent-cmd", parent, "-p", "Go.")
+        assert ended["reply"] == "The helper's answer."
+        assert "Look into it." in server.requests[-1].text

@@ -70,7 +70,8 @@ class Roster:
         """The sessions above a helper, nearest first."""
         line = []
         while seat.parent:
-            line.append(seat := self.seats[seat.parent])
+            seat = self.seats[seat.parent]
+            line.append(seat)
         return line
 
     def helpers_left(self, seat: Seat) -> int:
