@@ -53,6 +53,7 @@ def test_a_study_waits_out_a_rate_limit_keeps_a_gain_and_counts_its_cost(repo, s
         server.script(
             Fail(429),
             Call("run", {"command": "echo key=$OPENAI_API_KEY.; setsid sleep 600 & cat value.txt"}),
+            Call("read", {"path": "."}),
             Call("edit", {"path": "value.txt", "old": "10", "new": "7"}),
             Say("Hypothesis: less is lower\nChange: 10 to 7"),
         )
@@ -65,9 +66,10 @@ def test_a_study_waits_out_a_rate_limit_keeps_a_gain_and_counts_its_cost(repo, s
     assert (kept.status, kept.value, kept.description) == ("keep", 7, "10 to 7")
     failed, worked = state.sessions.values()
     assert (failed.outcome, failed.usage) == ("wait", Usage())
-    assert worked.usage == Usage(3 * INPUT, 3 * OUTPUT, 3 * CACHED, pytest.approx(3 * PRICE))
+    assert worked.usage == Usage(4 * INPUT, 4 * OUTPUT, 4 * CACHED, pytest.approx(4 * PRICE))
     assert "Trialog" in server.requests[0].body["messages"][0]["content"]  # the playbook
     assert "key=.\n10" in server.requests[-1].text
+    assert "other.txt\nvalue.txt" in server.requests[-1].text
     assert {it.headers["authorization"] for it in server.requests} == {"Bearer none"}
     assert not support.survivors()
 

@@ -95,7 +95,8 @@ class Agent:
         return result
 
     def _rewrite(self) -> str:
-        job, files = self._job, {}
+        job = self._job
+        files: dict[str, str] = {}
         # The reply repeats the files, so they count twice.
         left = int((self._room / (1 - _REPLY_SHARE) - len(job.brief) - len(job.playbook)) / 2)
         paths = self._editable()

@@ -83,8 +83,10 @@ class Tools:
 
     def read(self, path: str, from_line: str = "1") -> str:
         if (place := self._inside(path)).is_dir():
+            self._vet("Read", file_path=str(place))
             return "\n".join(sorted(it.name + "/" * it.is_dir() for it in place.iterdir()))
-        first, room, shown = max(1, int(from_line)), self._limit - 100, []
+        first, room = max(1, int(from_line)), self._limit - 100
+        shown: list[str] = []
         for number, line in islice(enumerate(self.text(path).splitlines(True), 1), first - 1, None):
             if shown and len(line) > room:
                 return f"{''.join(shown)}[The file goes on: read it with from_line={number}.]"
