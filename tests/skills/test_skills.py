@@ -110,8 +110,8 @@ def test_the_check_notices_what_does_not_exist(text):
 
 
 def test_the_built_in_skills_follow_the_format():
-    expected = """agent-delegation create customize evidence experiment-tree figures git
-        lit-review paper reports start-study"""
+    expected = """agent-delegation compute create customize evidence experiment-tree figures git
+        instances lit-review paper reports start-study"""
     assert not PROBLEMS and set(expected.split()) <= set(SKILLS)
     allowed = {"name", "description", "license", "compatibility", "metadata", "allowed-tools"}
     for skill in SKILLS.values():
