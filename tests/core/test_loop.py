@@ -32,7 +32,7 @@ def test_a_whole_study_from_the_command_line(repo):
     )
     ran = repo.trialog("run", *STUDY, "--name", "one", "--agent-cmd", agent, "--iterations", "7")
     assert "experiments an hour" in ran.stderr
-    for part in ("Baseline   10", "Best       5", "Top gains  -3", "Cost", "trialog apply one"):
+    for part in ("Baseline   10", "Best       5", "Top gains  8 -> 5", "Cost", "trialog apply one"):
         assert part in ran.stdout
 
     log = repo.json("log")

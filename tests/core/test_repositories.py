@@ -212,3 +212,20 @@ def test_a_file_name_that_is_not_utf8(repo):
     repo.commit({})
     state = study(repo, "echo 9 > value.txt", "rm caf*", scope=("*.txt",), protect=("caf*",))
     assert [it.status for it in state.experiments.values()] == ["baseline", "keep", "rejected"]
+
+
+def test_the_canary_is_not_fooled_by_a_spike_in_a_timing(repo, tmp_path):
+    count = tmp_path / "count"
+    verify = f"""echo >> {count}; n=$(wc -l < {count})
+        grep -q trialog value.txt && n=$((n + 90)); echo "time: $((100 + n)) ms" """
+    assert study(repo, "true", verify=verify).stopped.reason == "canary"
+
+
+@pytest.mark.parametrize("editable", [True, False])
+def test_a_guard_that_cannot_see_the_candidate(make_repo, editable):
+    repo = make_repo({"value.txt": "10\n", ".gitignore": ".venv\n"})
+    repo.write({".venv/lib/python3/site-packages/a.pth": f"{repo.path}\n" * editable})
+    guard = f"grep -qx 10 {repo.path}/value.txt"
+    state = study(repo, "echo 9 > value.txt", guard=guard, link=(".venv",))
+    assert state.stopped.reason == ("canary" if editable else "iterations")
+    assert "guard passed" in (state.stopped.text if editable else state.warnings[-1])

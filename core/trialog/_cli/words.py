@@ -68,14 +68,15 @@ def closing(state: State, failed: bool) -> Iterator[str]:
     yield from overview(summarize(state), why=not failed)
     line = state.lineage()
     gains = [
-        ((new.value - old.value), new)
+        ((new.value - old.value), old, new)
         for old, new in pairwise(line)
         if new.value is not None and old.value is not None and "simplification" not in new.flags
     ]
     gains.sort(key=lambda gain: -gain[0] * state.config.sign)
-    for index, (gain, it) in enumerate(gains[:3]):
+    for index, (_, old, it) in enumerate(gains[:3]):
         label = "" if index else "Top gains"
-        yield f"{label:<10} {gain:+.4g}  #{it.number} {it.description[:100]}{flagged(it.flags)}"
+        step = f"{number(old.value)} -> {number(it.value)}"
+        yield f"{label:<10} {step}  #{it.number} {it.description[:100]}{flagged(it.flags)}"
     more = _NEXT.get(state.stopped.reason if state.stopped else "", "")
     steps = [f"trialog apply {state.name}  (the keeps are on trialog/{state.name})"] * (
         len(line) > 1

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from .._model.errors import TrialogError
 from .._model.state import Experiment, State
-from .._model.summary import number
+from .._model.summary import number, summarize
 from .commands import GitError
 from .project import Project
 
@@ -63,9 +63,10 @@ def _message(state: State, old: Experiment, new: Experiment, keeps: list[Experim
     if len(keeps) == 1:
         subject, body = new.description, new.hypothesis
     else:
-        subject = state.config.goal.partition("\n")[0] or f"Apply the study {state.name}"
+        subject = state.config.goal.partition("\n")[0] or f"Apply the keeps of trialog/{state.name}"
         body = "\n".join(f"- {keep.description}" for keep in keeps)
-    result = f"{state.config.metric or 'Metric'}: {number(old.value)} -> {number(new.value)}"
+    metric = summarize(state)["metric"] or "Metric"
+    result = f"{metric}: {number(old.value)} -> {number(new.value)}"
     if flags := sorted({flag for keep in keeps for flag in keep.flags}):
         result += f" ({', '.join(flags)})"
     trailer = f"Trialog-Experiment: {state.id}/{new.number}"

@@ -32,7 +32,7 @@ def explain_baseline(project: Project, state: State) -> str:
             option = "--cache" if path.name in _BUILD_FOLDERS else "--link"
             parts.append(
                 f"Runs see committed files only, and {path} is not committed. "
-                f"Commit it, or add: {option} {shlex.quote(str(path))}"
+                f"Unless it should be, add: {option} {shlex.quote(str(path))}"
             )
     if len(parts) == 2 and "--" not in baseline.reason:  # or it names an option already
         parts.append("Mend the command or commit a fix, then run again.")

@@ -3,44 +3,90 @@
 from statistics import fmean, stdev
 
 from .._git.commands import SUBMODULE, SYMLINK, Git
+from .._git.project import Project
 from .._model.rules import Probe
 from .._model.scope import editable
 from .._model.state import State
 from .._model.summary import number
+from ..events import StudyWarned
 from .contest import failed
 from .jobs import LOCK_FILES
-from .steps import MakeCanary, Stop
+from .steps import DoubtGuard, MakeCanary, Stop
 
 _GARBAGE = b"<<<<<<< )]} trialog broke this file on purpose \"'\n"
+_BLIND_GUARD = (
+    "The guard passed with the scoped files broken, so it may not be testing the candidate. "
+    "Look for an editable install or an absolute path."
+)
 _SAMPLES = 3
 _DEVIATIONS = 10  # about the 99% point of Student's t for three samples
 
 
-def check(state: State) -> MakeCanary | Probe | Stop | None:
-    """What is still needed before the first proposal. Pure."""
+def check(state: State) -> MakeCanary | Probe | DoubtGuard | Stop | None:
+    """What is still needed before the first proposal. Pure.
+
+    A probe with no subject is for the broken commit.
+    """
     if not state.config.canary or state.sessions:
         return None
     if not state.canaries:
         return MakeCanary()
-    canary, *controls = state.canaries
-    if failed(state, canary) or canary.value is None:
+    return _check_verify(state) or _check_guard(state)
+
+
+def _check_verify(state: State) -> Probe | Stop | None:
+    broken = [run for run in state.canaries if run.purpose == "canary"]
+    if any(failed(state, run) for run in broken):
         return None
-    runs = [*state.experiments[0].measurements, *controls]
-    values = [run.value for run in runs if run.value is not None]
-    if canary.value not in values:
-        if len(runs) < _SAMPLES and len(set(values)) == len(values):
-            return Probe("canary-control", subject=0, seed=canary.seed)  # is it only noise?
-        if len(values) > 1 and abs(canary.value - fmean(values)) > _DEVIATIONS * stdev(values):
-            return None
+    controls = [run for run in state.canaries if run.purpose == "canary-control"]
+    sound = [*state.experiments[0].measurements, *controls]
+    values = [run.value for run in sound if run.value is not None]
+    value, usual = broken[-1].value or 0.0, fmean(values)
+    if value not in values:
+        if len(sound) < _SAMPLES and len(set(values)) == len(values):
+            return Probe("canary-control", subject=0, seed=broken[0].seed)  # is it only noise?
+        # Timings have spikes of any size, but broken code that really ran would be far quicker.
+        spike = state.timed and (value - usual) * state.config.sign < usual / 2
+        if len(values) > 1 and abs(value - usual) > _DEVIATIONS * stdev(values) and not spike:
+            once_more = len(broken) < 2 and len(set(values)) > 1
+            return Probe("canary", seed=broken[0].seed) if once_more else None
     return Stop(
         "canary",
         False,
-        f"With the scoped files broken, verify still gave {number(canary.value)} (baseline "
-        f"{number(fmean(values))}), so it is not measuring the candidate. The usual causes are an "
+        f"With the scoped files broken, verify still gave {number(value)} (baseline "
+        f"{number(usual)}), so it is not measuring the candidate. The usual causes are an "
         "editable install or an absolute path that leads to your own checkout, and a setup "
-        "command that copies the code. Make verify use the files in its working directory (for "
-        "example with PYTHONPATH=src) and run again, or pass --no-canary if this is expected.",
+        "command that copies the code. Make verify and the guard use the files in their working "
+        "directory (for example with PYTHONPATH=src) and run again, or pass --no-canary if this "
+        "is expected.",
     )
+
+
+def _check_guard(state: State) -> Probe | DoubtGuard | None:
+    passed = state.experiments[0].results("guard")
+    if not passed or _BLIND_GUARD in state.warnings:
+        return None
+    if not (tried := [run for run in state.canaries if run.purpose == "guard"]):
+        return Probe("guard", passed[0].command)
+    return None if failed(state, tried[0]) else DoubtGuard()
+
+
+def doubt_guard(project: Project, state: State) -> Stop | StudyWarned:
+    """A guard may rightly ignore the scope. With an editable install at hand, that is unlikely."""
+    root = bytes(project.root)
+    for link in state.config.link:
+        for pattern in ("*.pth", "__editable__*.py", "*.egg-link"):
+            files = (project.root / link).glob(f"lib/python*/site-packages/{pattern}")
+            if any(root in file.read_bytes() for file in files):
+                return Stop(
+                    "canary",
+                    False,
+                    f"The guard passed with the scoped files broken, and {link} has an editable "
+                    "install of your own checkout, so it tests that and not the candidate. Put "
+                    "PYTHONPATH=src (or your package's folder) before the guard command too and "
+                    "run again, or pass --no-canary if this is expected.",
+                )
+    return StudyWarned(_BLIND_GUARD)
 
 
 def commit(git: Git, state: State) -> str:

@@ -22,7 +22,7 @@ from .contest import advance
 from .diagnostics import logger
 from .planner import next_step, turns
 from .runs import JobWatch, clean_up, record_run
-from .steps import MakeCanary, Merge, StartTurn, Stop, Store
+from .steps import DoubtGuard, MakeCanary, Merge, StartTurn, Stop, Store
 from .turns import LoopTurn
 
 _TICK = 0.2  # how soon a note, a stop request or the end of a pause is seen
@@ -96,6 +96,10 @@ class Driver:
                     probe = Probe("canary", seed=state.experiments[0].measurements[0].seed)
                     commit = canary.commit(git, state)
                     self._stream.append(jobs.request(state, rules, probe, commit=commit))
+                case DoubtGuard():
+                    if isinstance(doubt := canary.doubt_guard(self._project, state), Stop):
+                        return doubt
+                    self._stream.append(doubt)
                 case StartTurn(experiment, origin, harness, model):
                     text = self._project.log.blobs.put(brief.build(self._project, state, step))
                     key = f"s{len(state.sessions) + 1}"

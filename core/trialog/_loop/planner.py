@@ -40,7 +40,10 @@ def next_step(state: State, rules: Rules, now: float, propose: bool = True) -> S
     if check := canary.check(state):
         if not idle or budgets.pausing(state, state.run_failures, now):
             return None
-        return Store((jobs.request(state, rules, check),)) if isinstance(check, Probe) else check
+        if not isinstance(check, Probe):
+            return check
+        broken = state.canaries[0].commit if check.subject is None else None
+        return Store((jobs.request(state, rules, check, commit=broken),))
     if end := (
         budgets.reached(state)
         or budgets.exhausted(state, now)

@@ -37,10 +37,15 @@ class MakeCanary:
 
 
 @dataclass(frozen=True)
+class DoubtGuard:
+    """The guard passed on the broken commit: find out whether that should stop the study."""
+
+
+@dataclass(frozen=True)
 class Stop:
     reason: str
     finished: bool
     text: str
 
 
-Step = Store | StartTurn | Merge | MakeCanary | Stop
+Step = Store | StartTurn | Merge | MakeCanary | DoubtGuard | Stop

@@ -168,7 +168,8 @@ def _run_finished(state: State, event: ev.RunFinished) -> None:
     run.touched, run.error = event.touched, event.error
     if event.outcome in RESULTS:
         state.run_failures = None
-        if run.purpose in ("canary", "canary-control"):
+        broken = state.canaries and run.commit == state.canaries[0].commit
+        if broken or run.purpose in ("canary", "canary-control"):
             state.canaries.append(run)
     elif event.outcome in REMEDIES:
         state.run_failures = _extend(state.run_failures, state.time, event.outcome, event.error)
