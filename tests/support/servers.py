@@ -263,13 +263,16 @@ def ray(cpus=8):
             "RAY_prestart_worker_first_driver": "0",
             "RAY_memory_monitor_refresh_ms": "0",
             "RAY_agent_register_timeout_ms": "300000",
-            "RAY_raylet_start_wait_time_s": "60",
+            "RAY_raylet_start_wait_time_s": "180",
             "CONTRACT_SECRET": RAY_SECRET,
         }
         argv = [
             *(*enter, program, "start", "--head", "--block", "--disable-usage-stats"),
             *(f"--node-ip-address={ADDRESS}", "--dashboard-host=127.0.0.1", f"--num-cpus={cpus}"),
             *("--num-gpus=0", "--object-store-memory=100000000", f"--temp-dir={folder}/t"),
+            # Ray waits only some seconds for an agent to choose a port, however busy the machine.
+            *("--dashboard-agent-grpc-port=7001", "--dashboard-agent-listen-port=7002"),
+            *("--metrics-export-port=7003", "--runtime-env-agent-port=7004"),
         ]
         stack.callback((relay := Relay(8265, namespace)).close)
         address = f"http://127.0.0.1:{relay.port}"
@@ -283,12 +286,7 @@ def ray(cpus=8):
             with suppress(OSError):
                 return "ALIVE" in ask("/api/v0/nodes") and ask("/api/jobs/")
 
-        for tries_left in (2, 1, 0):  # on a busy machine, Ray's parts give up on each other
-            with ExitStack() as attempt:
-                head = attempt.enter_context(_daemon(argv, log := folder / "log", env))
-                with suppress(*[AssertionError] * bool(tries_left)):
-                    _await(ready, head, log)
-                    stack.push(attempt.pop_all())
-                    break
+        head = stack.enter_context(_daemon(argv, log := folder / "log", env))
+        _await(ready, head, log)
         python = Path(program).resolve().with_name("python")
         yield SimpleNamespace(address=address, token=token, relay=relay, ask=ask, python=python)
