@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ._remote.logged import LogBackend, Sighting
     from ._remote.parcels import Parcel, RemoteSettings
     from ._remote.station import Station, StationSettings
+    from ._plugins.cast import resolve_profile
     from ._plugins.skills import Skill, find_skills
 else:
     from ._lazy import exporter
@@ -39,6 +40,7 @@ else:
             "_remote.logged": "LogBackend Sighting",
             "_remote.parcels": "Parcel RemoteSettings",
             "_remote.station": "Station StationSettings",
+            "_plugins.cast": "resolve_profile",
             "_plugins.skills": "Skill find_skills",
         }
     )
@@ -73,6 +75,7 @@ __all__ = [
     "probe",
     "read_config",
     "remedy_for",
+    "resolve_profile",
     "run_agent",
     "scripts_named",
     "suggest",
