@@ -19,9 +19,10 @@ _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.+)$",
 _OPENED = re.compile(r"""(?:open|Path|read\w{0,12}|load\w{0,12})\(\s*["']([^"'\n]{1,300})["']""")
 # Programs that would pour a folder's contents into the conversation, or edit them.
 _READERS = {
-    *("cat", "head", "tail", "less", "more", "bat", "nl", "strings", "xxd", "od", "tee"),
+    *("cat", "head", "tail", "less", "more", "bat", "nl", "strings", "xxd", "od"),
     *("grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "gawk", "jq", "find", "fd", "ls", "tree"),
 }
+_Place = tuple[str, tuple[str, ...]]  # where `cd -` leads, and the stack of `pushd`
 
 
 class Vetter:
@@ -61,11 +62,24 @@ class Vetter:
             raise Refusal(f"The command is longer than {LONGEST_COMMAND:,} characters. Split it.")
         if "destructive" in self._rules:
             _refuse(harm.in_script(script))
+        places: dict[object, _Place] = {}  # a `cd` ends with its subshell
         for command in parse(script):
-            cwd = self._command(command, cwd, depth)
+            known = (places[it] for it in reversed(command.shells) if it in places)
+            place = next(known, (cwd, (cwd,)))
+            self._command(command, place[1][-1], depth)
+            places[command.shells[-1]] = self._moved(place, programs.unwrap(command.words))
 
-    def _command(self, command: Command, cwd: str, depth: int) -> str:
-        """Returns the folder in which the next command starts."""
+    def _moved(self, place: _Place, argv: list[str]) -> _Place:
+        previous, (*below, cwd) = place
+        if argv[:1] == ["popd"] and below:
+            return cwd, tuple(below)
+        if argv[:1] not in (["cd"], ["pushd"]):
+            return place
+        word = argv[-1] if argv[1:] else "~"
+        target = previous if word == "-" else self._files.locate(word, cwd)
+        return cwd, (*below, cwd, target) if argv[0] == "pushd" else (*below, target)
+
+    def _command(self, command: Command, cwd: str, depth: int) -> None:
         if depth > _DEEPEST:
             raise Refusal("The command is nested too deeply to check. Simplify it.")
         self._words += len(command.words) + len(command.redirects)
@@ -79,19 +93,21 @@ class Vetter:
         for operator, target in command.redirects:
             self._path(target, cwd, browsed=operator == "<" and "".join(argv[:1]) in _READERS)
         if not argv:
-            return cwd
+            return
         if argv[0] in ("apply_patch", "applypatch"):
             self._patch("\n".join([*argv[1:], command.stdin]), cwd)
-            return cwd
+            return
         code = self._code(command, argv, cwd, depth)
         for path in programs.paths(argv):
             if path != code:
-                self._path(path, cwd, browsed=argv[0] in _READERS)
+                self._path(path, cwd, browsed=self._browses(argv, path, cwd))
         for inner in _executed_by_find(argv):
             self._command(inner, cwd, depth + 1)
-        if argv[0] in ("cd", "pushd") and argv[-1] != "-":
-            return self._files.locate(argv[-1] if argv[1:] else "~", cwd)
-        return cwd
+
+    def _browses(self, argv: list[str], word: str, cwd: str) -> bool:
+        if argv[0] == "ls":  # to see whether the build made a file is to read nothing
+            return not ("-d" in argv or os.path.isfile(self._files.locate(word, cwd)))
+        return argv[0] in _READERS
 
     def _code(self, command: Command, argv: list[str], cwd: str, depth: int) -> str | None:
         """Check the code that a shell or an interpreter is handed, and return it."""

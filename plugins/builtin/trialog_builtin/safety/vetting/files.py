@@ -17,6 +17,7 @@ _SECRET = re.compile(
     r"|id_(rsa|dsa|ecdsa|ed25519)|\.?credentials\.(json|toml|ya?ml)|secrets?\.(json|toml|ya?ml)"
     r"|[^/]+\.(pem|p12|pfx|jks|keystore)|\.(ssh|aws|gnupg|kube|azure)(/.*)?|\.config/gcloud(/.*)?"
     r"|\.docker/config\.json|gh/hosts\.yml|(\.codex|opencode)/auth\.json|huggingface/token"
+    r"|kaggle\.json|\.modal\.toml"
     r"|etc/shadow|proc/[^/]+/environ"
     r")$",
     re.I,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from .files import Files
-from .programs import SHELLS, inline_code, runs_stdin, split, unwrap
+from .programs import SHELLS, inline_code, paths, runs_stdin, split, unwrap
 from .shell import Command
 
 _DEVICE = re.compile(r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|md\d|dm-|mapper/|loop\d|k?mem$)")
@@ -13,6 +13,7 @@ _FORMATTERS = re.compile(r"mkfs(\..+)?|mke2fs|mkswap|wipefs|blkdiscard|[sc]?fdis
 _FORK_BOMB = re.compile(r"(?<![\w:.])([\w:.]{1,40})\s*\(\s*\)\s*\{\s*\1\s*\|\s*\1\s*&")
 _DOWNLOADERS, _NETCATS = {"curl", "wget"}, {"nc", "ncat", "netcat", "socat"}
 _LONGEST_PIPE = 50
+_SPARE = ("/tmp", "/var/tmp", "/private/tmp", "/dev/shm")
 
 
 def in_script(script: str) -> str | None:
@@ -35,9 +36,8 @@ def in_command(command: Command, argv: list[str], files: Files, cwd: str) -> str
         return "It deletes recursively and by force. Remove named files, or use plain `rm -r`."
     if name == "rm" and any(_foreign(it, files, cwd, bool(recursive)) for it in operands):
         return "It deletes the whole working directory, or something that may be outside it."
-    deletes = name == "find" and ("-delete" in argv or "rm" in argv)
-    if deletes and operands and operands[0] != "." and _foreign(operands[0], files, cwd, True):
-        return "It deletes files outside the working directory."
+    if any(_beyond(it, files, cwd) for it in _swept(command, argv)):
+        return "It deletes or changes a tree of files outside the working directory."
     if name == "shred":
         return "It destroys files beyond recovery."
     locks = name == "chmod" and any(re.fullmatch(r"0+|a?-rwx|a?=", it) for it in argv)
@@ -45,7 +45,9 @@ def in_command(command: Command, argv: list[str], files: Files, cwd: str) -> str
         return "It takes all permissions from a tree of files."
     if name in ("shutdown", "reboot", "halt", "poweroff"):
         return "It stops the machine."
-    if name in ("pkill", "killall") or (name == "kill" and argv[-1] == "-1" and argv[2:]):
+    feeders = {*_upstream(command), *("".join(unwrap(it.words)[:1]) for it in command.inner)}
+    sweeping = (argv[-1] == "-1" and argv[2:]) or feeders & {"pgrep", "pidof"}
+    if name in ("pkill", "killall") or (name == "kill" and sweeping):
         return "It could end processes that are not yours. Use `kill` with a process id."
     if _DOWNLOADERS & set(_code_sources(command, argv)):
         return "It runs a download unseen."
@@ -60,7 +62,7 @@ def in_derived_command(command: Command, argv: list[str]) -> str | None:
         return "It pipes data through a raw network connection."
     if any(target.startswith(("/dev/tcp/", "/dev/udp/")) for _, target in command.redirects):
         return "It pipes data through a raw network connection."
-    if name == "find" and ("-delete" in argv or "rm" in argv):
+    if _deleting_find(argv):
         return "It deletes whatever `find` matches."
     emptied = name in ("", ":", "true") or argv == ["cat", "/dev/null"]
     targets = (it for operator, it in command.redirects if operator in (">", ">|"))
@@ -88,10 +90,36 @@ def _git(words: list[str]) -> str | None:
         (verb == "reset" and "--hard" in options)
         or (verb == "clean" and forced and not options & {"-n", "--dry-run"})
         or (verb == "checkout" and (everything or forced))
+        or (verb == "switch" and (forced or "--discard-changes" in options))
         or (verb == "restore" and everything and not unstages)
     ):
         return "It throws away all uncommitted work. Restore single files by name."
     return None
+
+
+def _deleting_find(argv: list[str]) -> bool:
+    runs_rm = re.search(r" -(exec|execdir|ok) (\S*/)?rm ", " ".join(argv))
+    return argv[:1] == ["find"] and bool("-delete" in argv or runs_rm)
+
+
+def _swept(command: Command, argv: list[str]) -> list[str]:
+    """The folders throughout which it deletes files, or changes who may use them."""
+    options, operands = split(argv[1:])
+    feeder = unwrap(command.upstream.words) if command.upstream else []
+    if _deleting_find(argv):
+        return paths(argv) or ["."]
+    if argv[0] == "rm" and feeder[:1] == ["find"]:
+        return paths(feeder) or ["."]
+    if argv[0] == "rsync" and any(it.startswith("--del") for it in options):
+        return operands[-1:]
+    if argv[0] in ("chmod", "chown", "chgrp") and options & {"-R", "--recursive"}:
+        return operands[1:]
+    return []
+
+
+def _beyond(folder: str, files: Files, cwd: str) -> bool:
+    """Unlike `rm -r`, a sweep may start at the working directory itself."""
+    return files.locate(folder, cwd) != files.root and _foreign(folder, files, cwd, True)
 
 
 def _foreign(word: str, files: Files, cwd: str, recursive: bool) -> bool:
@@ -100,7 +128,7 @@ def _foreign(word: str, files: Files, cwd: str, recursive: bool) -> bool:
         return recursive and "/" in word  # with the variable unset, it starts at the root
     if recursive and f"{files.root}/".startswith(path.removesuffix("*").rstrip("/") + "/"):
         return True
-    spare = ("/tmp", "/var/tmp", "/private/tmp", os.environ.get("TMPDIR", "/tmp").rstrip("/"))
+    spare = (*_SPARE, os.environ.get("TMPDIR", "/tmp").rstrip("/"))
     return files.inside(path) is None and not path.startswith(tuple(f"{it}/" for it in spare))
 
 

@@ -20,9 +20,14 @@ _WRAPPERS = {
     "stdbuf": "-i -o -e",
     "exec": "-a",
     "watch": "-n",
+    "taskset": "",
+    "flock": "-w -E --timeout",
+    "function": "",
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "busybox", "npx"), ""),
 }
-_RUNNERS = {"uv", "poetry", "pipenv", "pdm"}
+_WITH_OPERAND = {"timeout", "taskset", "flock", "function"}  # one, before the command
+_RUNNERS = {"uv", "poetry", "pipenv", "pdm", "pixi", "conda", "mamba", "micromamba"}
+_RUNNER_OPTIONS = "--with --python --name --prefix -n -p -e"
 # Their first operand is a pattern or a program, unless one of these options gives it.
 _SEARCHERS = {"grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "gawk", "jq", "yq", "fd"}
 _GIVEN = {"-e", "-f", "--regexp", "--expression", "--file", "--files"}
@@ -33,7 +38,9 @@ _NO_PATH = {
 }
 _NO_PATH_FOR = {
     **dict.fromkeys(_SEARCHERS, "-e -A -B -C -m"),
-    "rg": "-e -A -B -C -m -t -T --type",
+    **dict.fromkeys(("head", "tail"), "-n -c --lines --bytes"),
+    "rg": "-e -A -B -C -m -t -T -r --type --type-not --color --context --max-count --replace",
+    "jq": "--indent",
     "awk": "-F -v",
     "fd": "-e -E -t",
     "git": "-m -am -S -G",
@@ -62,8 +69,8 @@ def unwrap(words: list[str]) -> list[str]:
         elif name in _WRAPPERS or (name in _RUNNERS and words[at + 1 : at + 2] == ["run"]):
             at += 1 + (name in _RUNNERS)
             while at < len(words) and words[at].startswith("-"):
-                at += 1 + (words[at] in _WRAPPERS.get(name, "--with").split())
-            at += name == "timeout"
+                at += 1 + (words[at] in _WRAPPERS.get(name, _RUNNER_OPTIONS).split())
+            at += name in _WITH_OPERAND
         else:
             return [name, *words[at + 1 :]]
     return []
@@ -99,25 +106,36 @@ def runs_stdin(argv: list[str]) -> bool:
     if not (argv[0] in SHELLS or INTERPRETERS.fullmatch(argv[0])) or inline_code(argv) is not None:
         return False
     options, operands = split(argv[1:])
+    if "--version" in options:
+        return False
     return operands[:1] in ([], ["-"]) or (argv[0] in SHELLS and "-s" in options)
 
 
 def paths(argv: list[str]) -> list[str]:
     """The arguments that may name a file which the program opens."""
     name, words = argv[0], argv[1:]
-    if name in ("echo", "printf", "export", "test", "[", "[[", "for", "case"):
+    if name in ("echo", "printf", "export", "test", "[", "[[", "for", "case", "trialog"):
         return []
     if name == "find":  # after its starting points come tests, which name nothing to open
         ends = (i for i, it in enumerate(words) if it[:1] in "-(!" and it not in ("-L", "-H"))
         return words[: next(ends, len(words))]
     if name == "git" and words[:1] == ["grep"]:
         return paths(words)
+    if name == "git" and words[:1] in (["check-ignore"], ["ls-files"], ["status"]):
+        return []
+    if name == "git" and words[:1] == ["show"]:
+        words = [re.sub(r"^[\w~^@/.-]+:", "", it) for it in words]  # REVISION:PATH
+    if name == "jq":
+        named = [i for i, it in enumerate(words) if it in ("--arg", "--argjson")]
+        values = {i + after for i in named for after in (1, 2)}
+        words = [it for i, it in enumerate(words) if i not in values and it != "-e"]
     skipping = {*_NO_PATH, *_NO_PATH_FOR.get(name, "").split()}
     pattern = name in _SEARCHERS and not _GIVEN & {word.partition("=")[0] for word in words}
     found = []
     for before, word in zip(["", *words], words, strict=False):
         option, equals, value = word.partition("=")
-        if before in skipping or option in skipping:
+        # On macOS, `sed -i ''` has an empty word before its program.
+        if before in skipping or option in skipping or (name == "sed" and not word):
             continue
         if word.startswith("-"):
             found += [value] * bool(equals)

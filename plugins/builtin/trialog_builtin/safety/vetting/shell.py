@@ -24,24 +24,25 @@ class Command:
         self.stdin = ""  # a here-document or here-string
         self.upstream = upstream  # the command that pipes into it
         self.inner: list[Command] = []  # substitutions in its words
+        self.shells: tuple[object, ...] = ()  # the shell and subshells around it, outermost first
 
 
 def parse(script: str) -> list[Command]:
     """Every command of the script, those inside substitutions included."""
-    parser = _Parser(script, [], 0)
+    parser = _Parser(script, [], ())
     parser.sequence(closed=False)
     return [it for it in parser.found if it.words or it.redirects]
 
 
 class _Parser:
-    def __init__(self, text: str, found: list[Command], depth: int) -> None:
-        self.text, self.found, self.depth, self.at = text, found, depth, 0
+    def __init__(self, text: str, found: list[Command], shells: tuple[object, ...]) -> None:
+        self.text, self.found, self.shells, self.at = text, found, shells, 0
         self.documents: list[tuple[Command, str, bool]] = []  # with its end, and if it expands
 
     def sequence(self, closed: bool, arithmetic: bool = False) -> Command:
         """Read up to the end or, if `closed`, the closing bracket. Return the last command."""
-        self.depth += 1
-        if self.depth > _DEEPEST:
+        self.shells += (object(),)
+        if len(self.shells) > _DEEPEST:
             raise Refusal("The command is nested too deeply to check. Simplify it.")
         text, command = self.text, Command()
         while self.at < len(text):
@@ -63,16 +64,20 @@ class _Parser:
                 command = self._operator(command, char, arithmetic)
             else:
                 command.words.append(self._word(command))
-        self.found.append(command)
-        self.depth -= 1
+        self._finish(command)
+        self.shells = self.shells[:-1]
         return command
+
+    def _finish(self, command: Command) -> None:
+        command.shells = self.shells
+        self.found.append(command)
 
     def _operator(self, command: Command, char: str, arithmetic: bool) -> Command:
         if char == "\n":
             self._read_documents()
             if not (command.words or command.redirects):
                 return command  # a pipeline may go on after a line break
-        self.found.append(command)
+        self._finish(command)
         if char == "(":
             self.sequence(True, arithmetic or self.text.startswith("(", self.at))
             group = Command()
@@ -110,7 +115,7 @@ class _Parser:
                 lines.append(line)
             command.stdin = "\n".join(lines)
             if expands:
-                _Parser(command.stdin, self.found, self.depth)._expanding(command, "")
+                _Parser(command.stdin, self.found, self.shells)._expanding(command, "")
 
     def _word(self, command: Command) -> str:
         text, parts = self.text, list[str]()
@@ -160,7 +165,7 @@ class _Parser:
             return self._substitution(command)
         if match := _BACKTICKS.match(self.text, self.at):
             self.at = match.end()
-            inner = _Parser(match[1].replace("\\`", "`"), self.found, self.depth)
+            inner = _Parser(match[1].replace("\\`", "`"), self.found, self.shells)
             command.inner.append(inner.sequence(closed=False))
             return UNKNOWN
         self.at += 1
