@@ -1,0 +1,87 @@
+"""Tinker trains models but runs no commands, so the script that calls it runs elsewhere."""
+
+import dataclasses
+import json
+import os
+import re
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+import trialog
+from trialog.kit import resolve_profile
+
+_KEY = "TINKER_API_KEY"
+_PREFIXES = ("tml-", "eyJ")  # an API key or a JWT; the SDK refuses any other
+_CHECKPOINT = re.compile(
+    r"tinker://([\w:.-]{1,200})/(weights|sampler_weights|external_weights)/[\w:.=+@-]{0,254}[\w-]"
+)
+_TYPES = {"weights": "training", "sampler_weights": "sampler", "external_weights": "external"}
+
+
+class TinkerBackend:
+    class Settings(Struct, kw_only=True):
+        on: str = "local"  # the backend or compute profile that runs the script
+        max_run: Annotated[float, Meta(gt=0, le=1e9)] = 6 * 3600.0  # for a run with no timeout
+
+    def __init__(self, context: trialog.Context) -> None:
+        self._settings, config = context.settings(self.Settings), context.config
+        config = replace(config, backend=self._settings.on, secrets=_with_key(config.secrets))
+        config = resolve_profile(config)
+        if config.backend == context.name:
+            raise trialog.UsageError(
+                "Tinker runs no commands. Set tinker.on to another backend, such as local."
+            )
+        plugins = trialog.Plugins(context.project.root / file for file in config.plugins)
+        self._resources = config.resources
+        self._inner: trialog.Backend = plugins.build(
+            "backend", config.backend, config, context.project
+        )
+
+    def detect(self) -> trialog.Readiness:
+        if not (key := os.environ.get(_KEY)):
+            return trialog.Readiness(False, f"{_KEY} is not set. Export your Tinker key.")
+        if not key.startswith(_PREFIXES):
+            return trialog.Readiness(False, f"{_KEY} does not start with tml-. Copy it anew.")
+        found = self._inner.detect()
+        detail = f"The script runs on {self._settings.on}. {found.detail}"
+        return trialog.Readiness(found.ready, detail.strip())
+
+    def ensure(self, job: trialog.Job) -> None:
+        timeout = job.timeout or self._settings.max_run  # Tinker bills while the script calls it
+        self._inner.ensure(
+            dataclasses.replace(
+                job, secrets=_with_key(job.secrets), timeout=timeout, resources=self._resources
+            )
+        )
+
+    def poll(self, key: str, offset: int, wait: float) -> trialog.JobStatus:
+        status = self._inner.poll(key, offset, wait)
+        if status.state == "done" and status.folder:
+            _record_checkpoints(status.folder)
+        return status
+
+    def cancel(self, key: str) -> None:
+        self._inner.cancel(key)
+
+
+def _with_key(secrets: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*secrets, _KEY)))
+
+
+def _record_checkpoints(folder: Path) -> None:
+    """List the checkpoints that the run printed in an artifact, which the study then stores."""
+    output = folder / "output"
+    text = output.read_text(errors="replace") if output.is_file() else ""
+    found = {
+        it[0]: {"path": it[0], "training_run": it[1], "type": _TYPES[it[2]]}
+        for it in _CHECKPOINT.finditer(text)
+    }
+    if found:
+        (folder / "files").mkdir(exist_ok=True)
+        with NamedTemporaryFile("w", dir=folder, delete=False) as file:
+            json.dump(list(found.values()), file, indent=2)
+        os.replace(file.name, folder / "files/tinker-checkpoints.json")
