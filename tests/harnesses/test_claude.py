@@ -87,3 +87,11 @@ def test_detection_names_the_next_step(claude, monkeypatch):
     found = claude.harness().detect()
     assert not found.ready and "claude auth login" in found.detail
     assert not claude.server.requests
+
+
+@pytest.mark.slow
+def test_a_continued_conversation_has_all_that_is_left_of_the_budget(claude):
+    first = claude.turn(*[claude.shell("true")] * 3, Say("One"))
+    left = first.usage.cost_usd * 0.9  # more than two requests need
+    steps = claude.shell("true"), Say("Two")
+    assert claude.turn(*steps, conversation=first.conversation, max_cost=left).text == "Two"

@@ -4,11 +4,12 @@ import json
 import os
 import sys
 from pathlib import Path
+from threading import Event, Thread
 
 import pytest
 
 import trialog
-from support import survivors
+from support import survivors, wait_for
 from trialog.events import Usage
 from trialog_cursor import Cursor
 
@@ -108,3 +109,15 @@ def test_detection_names_the_next_step(monkeypatch):
     monkeypatch.setenv("STATUS", "Not logged in")
     found = cursor().detect()
     assert not found.ready and "cursor-agent login" in found.detail
+
+
+@pytest.mark.slow
+def test_an_interface_that_ignores_the_request_to_end_is_killed(repo, tmp_path):
+    deaf = tmp_path / "deaf"
+    (tmp_path / "bin/cursor-agent").write_text(
+        f"#!/bin/sh\ntrap '' TERM; touch {deaf}; exec sleep 600"
+    )
+    cancel = Event()
+    Thread(target=lambda: (wait_for(deaf.exists), cancel.set())).start()
+    assert take(repo, interactive=True, cancel=cancel).failure
+    assert not survivors()

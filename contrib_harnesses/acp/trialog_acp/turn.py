@@ -145,7 +145,7 @@ class _Turn:
         elif loads:
             opened = await agent.load_session(session_id=earlier, **where)
         else:
-            raise trialog.UsageError("It cannot continue a conversation. Start a new session.")
+            raise trialog.UsageError("It cannot continue a conversation. Go on with --fresh.")
         self._session = getattr(opened, "session_id", earlier)
         return opened
 

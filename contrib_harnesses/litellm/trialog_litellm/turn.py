@@ -97,7 +97,7 @@ def _load(file: Path) -> list[Message]:
         return msgspec.json.decode(file.read_bytes(), type=list[Message])
     except (OSError, msgspec.DecodeError) as error:
         raise trialog.UsageError(
-            f"The earlier conversation cannot be read ({error}). Start a new session."
+            f"The earlier conversation cannot be read ({error}). Go on with --fresh."
         ) from None
 
 

@@ -22,6 +22,7 @@ from ..events import Usage
 from .agent import AgentExit, run_agent
 
 _PROBE_SECONDS = _GUARD_SECONDS = 120
+_GRACE_SECONDS = 5  # for an interface to restore the terminal
 
 _STATUS = re.compile(r"(?:status|status code|HTTP|API Error):? ([45]\d\d)\b", re.I)
 _UNPAID = re.compile(r"credit balance|insufficient.(?:quota|credit|balance|funds)|billing", re.I)
@@ -186,5 +187,9 @@ def _hand_over(turn: Turn, argv: Sequence[str], env: Mapping[str, str]) -> int:
         while process.poll() is None:
             if turn.cancel.wait(0.1):
                 process.terminate()
+                try:
+                    process.wait(_GRACE_SECONDS)
+                except subprocess.TimeoutExpired:
+                    process.kill()
                 break
     return process.returncode
