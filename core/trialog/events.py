@@ -63,6 +63,7 @@ class StudyReconfigured(Event, frozen=True):
 
     kind = "study.reconfigured"
     changes: dict[str, Any]
+    protected: tuple[str, ...] = ()  # further files to watch
 
 
 class StudyResumed(Event, frozen=True):

@@ -75,3 +75,13 @@ def test_a_rate_limit_waits_and_uses_no_iteration(repo, tmp_path):
     agent = f"echo x >> {tries}; [ $(wc -l < {tries}) -gt 5 ] || exit 75; {LOWER}"
     state = study(repo, agent, iterations=1, backoff=0.01)
     assert (state.stopped.reason, state.keeps, len(state.sessions)) == ("iterations", [1], 6)
+
+
+@pytest.mark.parametrize("priced_by", ["prices", "report"])
+def test_a_turn_that_crashes_is_not_free(repo, tmp_path, priced_by):
+    agent = f"echo x >> {tmp_path}/n; [ $(($(wc -l < {tmp_path}/n) % 3)) = 1 ] || exit 1; {LOWER}"
+    settings = dict(prices=trialog.Prices(turn=0.4))
+    if priced_by == "report":
+        agent += """; echo '{"cost_usd": 0.4}' > "$TRIALOG_USAGE" """
+        settings = dict(settings=REPORTS)
+    assert len(study(repo, agent, max_cost=1, backoff=0, **settings).sessions) == 3

@@ -23,6 +23,7 @@ AGENT = "--agent-cmd", "echo 9 > value.txt", "--iterations", "1"
         (dict(settings={"command": {"report_usage": True}}), "Did you mean 'reports_usage'"),
         (dict(scope=("valeu.txt",)), "Did you mean 'value.txt'"),
         (dict(protect=("*.txt",)), "Everything in the scope is protected"),
+        (dict(scope=("src\\",)), "not a valid glob"),
         (dict(direction=None), "--direction"),
         (dict(link=("data",)), "does not exist"),
         (dict(link=("other.txt",)), "committed files"),

@@ -176,7 +176,8 @@ def test_the_brief_carries_the_history_and_the_notes(repo, tmp_path):
     agent = scripted_agent(
         "echo 8 > value.txt; echo the good idea",
         "echo 9 > value.txt; echo the bad idea",
-        "echo 'no digits at all' > value.txt; trialog steer 'try primes'",
+        f"echo 'no digits at all' > value.txt; cd {repo.path}; "
+        "env -u TRIALOG_SESSION trialog steer 'try primes'",
         f"cat > {tmp_path}/brief",
     )
     study(repo, agent_cmd=agent, iterations=4, goal="Make it small")
@@ -196,3 +197,13 @@ def test_greedy_does_not_mistake_a_faster_device_for_a_gain(repo, tmp_path):
     steps = "echo 11 > value.txt", "echo 12 > value.txt"
     state = study(repo, *steps, verify=verify, devices=("0", "1"), workers=2, timeout=300)
     assert statuses(state) == ["discard", "discard"]
+
+
+def test_a_winner_that_conflicts_can_be_made_again_unchanged(repo):
+    wait = f"until git -C {repo.path} show trialog/s:value.txt | grep -qx 9; do sleep 0.05; done"
+    third = "echo 1 > value.txt"
+    state = study(repo, "echo 9 > value.txt", f"{wait}; {third}", name="s", workers=2)
+    assert statuses(state) == ["keep", "conflict"]
+    again = trialog.Study(None, repo.path)
+    again.reconfigure({"iterations": 3, "agent_cmd": third})
+    assert statuses(again.drive()) == ["keep", "conflict", "keep"]

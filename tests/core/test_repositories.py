@@ -7,6 +7,7 @@ import pytest
 
 import trialog
 from support import STUDY, need
+from trialog._git.worktree import Worktree
 from trialog.testing import scripted_agent
 
 
@@ -229,3 +230,70 @@ def test_a_guard_that_cannot_see_the_candidate(make_repo, editable):
     state = study(repo, "echo 9 > value.txt", guard=guard, link=(".venv",))
     assert state.stopped.reason == ("canary" if editable else "iterations")
     assert "guard passed" in (state.stopped.text if editable else state.warnings[-1])
+
+
+@pytest.mark.parametrize("link", [("data", "data/raw"), ("pointer/raw",)])
+def test_a_link_inside_a_link_is_refused(make_repo, link):
+    repo = make_repo({"value.txt": "10\n", ".gitignore": "data\n"})
+    repo.write({"data/raw/a": "precious"})
+    (repo.path / "pointer").symlink_to(repo.path / "data")
+    repo.commit({})
+    with pytest.raises(trialog.UsageError, match="lies inside"):
+        study(repo, "true", link=link)
+    worktree = Worktree.lease(trialog.Project(repo.path), "test")
+    worktree.switch(repo.git("rev-parse", "HEAD"), link)
+    worktree.release()
+    assert (repo.path / "data/raw/a").read_text() == "precious"
+
+
+def test_an_agents_clean_up_spares_a_large_linked_input(make_repo):
+    repo = make_repo({"value.txt": "10\n", ".gitignore": "data\n"})
+    repo.write({f"data/{n % 2 * 'sub/'}{n}": "x" for n in range(600)})
+    steps = "rm -r data/; echo 1 > value.txt", "cat data/sub/1 && echo 9 > value.txt"
+    state = study(repo, *steps, link=("data",))
+    assert [it.status for it in state.experiments.values()] == ["baseline", "rejected", "keep"]
+    assert len(list((repo.path / "data").rglob("*"))) == 601
+
+
+def test_a_setup_that_builds_the_code_runs_for_any_change_to_it(make_repo):
+    repo = make_repo({"main.sh": "cat part\n", "part": "10\n"})
+    settings = dict(scope=("main.sh", "part"), setup="bash main.sh > built", verify="cat built")
+    assert values(study(repo, "echo 9 > part", **settings)) == [10, 9]
+
+
+def test_a_cache_serves_one_command_of_one_study(repo, monkeypatch):
+    build = "test -e build/flag || echo {} > build/flag"
+    verify = build.format("$FLAG") + "; echo $(($(cat value.txt) + $(cat build/flag)))"
+    guard = "echo 500 > build/flag; grep -q '^[0-9]' value.txt"
+    for flag in (100, 200):
+        monkeypatch.setenv("FLAG", str(flag))
+        settings = dict(verify=verify, guard=guard, cache=("build",), canary=False)
+        assert values(study(repo, "echo 9 > value.txt", **settings)) == [flag + 10, flag + 9]
+
+
+def test_a_command_mended_on_resume_has_its_script_protected(make_repo):
+    repo = make_repo({"value.txt": "10\n", "eval.sh": "cat value.txt\n"})
+    study(repo, "echo 'echo 1' > eval.sh", scope=(".",), verify="bash evel.sh")
+    again = trialog.Study(None, repo.path)
+    again.reconfigure({"verify": "bash eval.sh"})
+    assert (again.drive().experiments[1].status, again.state.protected) == (
+        "rejected",
+        ("eval.sh",),
+    )
+    with pytest.raises(trialog.UsageError, match="cannot change"):
+        again.reconfigure({"guard": "true"})
+
+
+def test_the_branch_follows_a_study_that_reuses_a_name(repo):
+    assert study(repo, "true", name="s", verify="echo 3").stopped.reason == "canary"
+    repo.commit({"other.txt": "mended\n"})
+    state = study(repo, "echo 9 > value.txt", name="s")
+    assert repo.git("rev-parse", "trialog/s") == state.experiments[1].commit
+
+
+def test_an_agent_cannot_use_the_users_commands(repo, tmp_path):
+    tries = "for c in apply init stop 'steer x'; do trialog $c; done"
+    head = repo.git("rev-parse", "HEAD")
+    study(repo, "echo 9 > value.txt", f"({tries}) 2> {tmp_path}/said; true")
+    assert (tmp_path / "said").read_text().count("Only the user") == 4
+    assert (repo.git("rev-parse", "HEAD"), repo.git("status", "--porcelain")) == (head, "")

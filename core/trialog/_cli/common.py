@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
@@ -32,7 +33,12 @@ def print_json(value: object) -> None:
 
 def locate(study: str | None) -> tuple[Project, "Log", str]:
     project = Project()
-    return project, project.log, project.log.find(study or os.environ.get("TRIALOG_STUDY"))
+    study = study or os.environ.get("TRIALOG_STUDY")
+    if project.in_session and not study:
+        from .._loop.workspace import Workspace
+
+        study, _ = Workspace.around(project, Path.cwd()) or (None, None)
+    return project, project.log, project.log.find(study)
 
 
 def open_study(study: str | None) -> "Study":

@@ -8,6 +8,7 @@ import typer
 
 from .._git.project import Project
 from .._loop.study import Study
+from .._model.errors import UsageError
 from .common import JsonOption, StudyArgument, StudyOption, open_study
 from .diagnostics import configure
 from .files import read_config, tidy
@@ -27,6 +28,10 @@ def run(
     configure()
     project = Project()
     default = project.root / "trialog.toml"
+    if file and flags["scope"] and file.suffix and file.suffix == Path(flags["scope"][-1]).suffix:
+        raise UsageError(
+            f"{file} follows --scope without a flag. Quote the glob, or repeat --scope."
+        )
     config = read_config(file or (default if default.exists() else None), given(flags))
     drive_and_report(Study.start(config, project), json)
 
@@ -59,6 +64,8 @@ def stop(study: StudyArgument = None) -> None:
         return
     while opened.project.log.driven(id):
         time.sleep(0.05)
+        if not (opened.state.stop_requested or opened.state.stopped):
+            opened.request_stop()  # the driver was still starting, and cleared the first request
     typer.echo(f"Stopped. Continue with: trialog resume {name}", err=True)
 
 

@@ -48,7 +48,8 @@ def tree(study: StudyArgument = None, json: JsonOption = False) -> None:
         it, lead, indent = stack.pop()
         also = f" (with #{it.parents[1]})" if len(it.parents) > 1 else ""
         crown = "  <- champion" if it.number == state.champion else ""
-        text = f"#{it.number} {it.status} {number(it.value)}  {it.description}{flagged(it.flags)}"
+        status = "draft" if it.draft else it.status
+        text = f"#{it.number} {status} {number(it.value)}  {it.description}{flagged(it.flags)}"
         print(plain(f"{lead[-3 * _DEEPEST :]}{text}{also}{crown}"))
         sides = [child for child in children[it.number] if child.number not in trunk]
         main = [(child, "", "") for child in children[it.number] if child.number in trunk]

@@ -36,7 +36,9 @@ _TEMPLATE = {
 @with_flags()
 def init(**flags: Any) -> None:
     """Write a trialog.toml from the flags given, with the rest to fill in."""
-    root = Project().root
+    project = Project()
+    project._require_user("write trialog.toml")
+    root = project.root
     if (path := root / "trialog.toml").exists():
         raise UsageError(f"{path} exists already. Edit it, or move it away first.")
     defaults = msgspec.to_builtins(Config())

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from .._model.state import Experiment, State
-from .._model.summary import number, summarize
+from .._model.summary import count, number, summarize
 
 _NEXT = {
     "iterations": "--iterations {iterations}",
@@ -53,11 +53,11 @@ def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
     if summary["confirmed"]:
         yield f"Confirmed  {summary['confirmed']['text']}"
     yield (
-        f"Tried      {summary['experiments']} experiments, {summary['kept']} kept, "
-        f"{summary['runs']} runs, {duration(summary['elapsed'])}"
+        f"Tried      {count(summary['experiments'], 'experiment')}, {summary['kept']} kept, "
+        f"{count(summary['runs'], 'run')}, {duration(summary['elapsed'])}"
     )
     cost, unpriced = summary["cost_usd"], summary["unpriced_turns"]
-    more = f", and {unpriced} turns with no price" if unpriced else ""
+    more = f", and {count(unpriced, 'turn')} with no price" if unpriced else ""
     tokens = f" ({summary['tokens']:,} tokens)" if summary["tokens"] else ""
     yield f"Cost       {'unknown' if cost is None else f'${cost:.2f}{more}'}{tokens}"
     if summary["stop_reason"]:
@@ -77,13 +77,12 @@ def closing(state: State, failed: bool) -> Iterator[str]:
         label = "" if index else "Top gains"
         step = f"{number(old.value)} -> {number(it.value)}"
         yield f"{label:<10} {step}  #{it.number} {it.description[:100]}{flagged(it.flags)}"
-    more = _NEXT.get(state.stopped.reason if state.stopped else "", "")
-    steps = [f"trialog apply {state.name}  (the keeps are on trialog/{state.name})"] * (
-        len(line) > 1
-    )
-    steps += [f"trialog log {state.name}"] * (len(line) <= 1)
-    steps += [
-        f"trialog resume {state.name} {more.format(iterations=state.iterations + 25)}".strip()
-    ]
-    for index, step in enumerate(steps):
-        yield f"{'' if index else 'Next':<10} {step}"
+    reason, branch = state.stopped.reason if state.stopped else "", f"trialog/{state.name}"
+    behind = any(f"The branch {branch} " in warning for warning in state.warnings)
+    where = "" if behind else f"  (the keeps are on {branch})"
+    steps = [f"trialog apply {state.name}{where}" if line[1:] else f"trialog log {state.name}"]
+    if reason != "exhausted":
+        more = _NEXT.get(reason, "").format(iterations=state.iterations + 25)
+        steps.append(f"trialog resume {state.name} {more}".strip())
+    for index, command in enumerate(steps):
+        yield f"{'' if index else 'Next':<10} {command}"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -147,15 +147,19 @@ class Git:
             self.raw("update-index", "-z", "--index-info", env=env, stdin=os.fsencode(rows))
             return self.text("write-tree", env=env)
 
-    def set_branch(self, name: str, commit: str, ours: set[str]) -> str | None:
-        """Point a branch at `commit`, or return the reason why it was left alone."""
+    def set_branch(self, name: str, commit: str, ours: Container[str] = ()) -> str | None:
+        """Point a branch at `commit`, or return the reason why it was left alone.
+
+        It only ever leaves a pinned commit. `ours` names some, to save a search of all pins.
+        """
         ref = f"refs/heads/{name}"
         current = self.resolve(ref)
         if current == commit:
             return None
         if f"branch {ref}" in self.text("worktree", "list", "--porcelain").split("\n"):
             return "it is checked out"
-        if current and current not in ours:
+        pins = "for-each-ref", "--count=1", f"--points-at={current}", "refs/trialog/"
+        if current and current not in ours and not self.text(*pins):
             return "it holds commits that Trialog did not make"
         try:
             self.raw("update-ref", ref, commit, current or "", env=self._identity)

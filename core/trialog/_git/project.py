@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._model.errors import InfrastructureError, UsageError
+from .._model.errors import InfrastructureError, TrialogError, UsageError
 
 if TYPE_CHECKING:
     from .._record.log import Log
@@ -52,6 +52,12 @@ class Project:
         from .._record.log import Log
 
         return Log(self.data_dir)
+
+    def _require_user(self, act: str) -> None:
+        if self.in_session:
+            raise TrialogError(
+                f"Only the user can {act}, from their own checkout. This is a session."
+            )
 
     def _require_space(self) -> None:
         """On a full disk files are cut short, and nothing that a process reports can be trusted."""

@@ -66,6 +66,15 @@ class Worktree:
             if path.name != "lock":
                 remove(path)
 
+    def make_folder(self, name: str) -> None:
+        """Make a real folder inside. A link on the way could lead into the user's own files."""
+        folder = self.path
+        for part in Path(name).parts:
+            folder /= part
+            if folder.is_symlink() or folder.is_file():
+                folder.unlink()
+            folder.mkdir(exist_ok=True)
+
     def snapshot(self) -> str:
         """Store the files as they are now, less the ignored ones, and return their tree."""
         self._run("-c", f"core.excludesFile={self.home / 'exclude'}", "add", "--all")
@@ -88,7 +97,7 @@ class Worktree:
         if (self.path / ".gitmodules").exists():
             self._fill_submodules(self._git, commit, self.path)
         for name in link:
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            self.make_folder(os.path.dirname(name))
             remove(self.path / name)
             (self.path / name).symlink_to(self._project.root / name)
         self._make_scratch_repository(commit, link)

@@ -6,7 +6,7 @@ import time
 from pathlib import Path, PurePath
 
 from .._git.project import Project
-from .._git.worktree import Worktree, remove
+from .._git.worktree import Worktree
 from .._model.compute import Job
 
 # Build tools miss a change to these: make tracks neither its own flags nor, unasked, headers.
@@ -40,9 +40,7 @@ def prepare(project: Project, worktree: Worktree, job: Job, folder: Path) -> str
         stamp.unlink(missing_ok=True)
     worktree.switch(job.commit, job.link, keep)
     for name in job.cache:
-        if (worktree.path / name).is_symlink():
-            remove(worktree.path / name)
-        (worktree.path / name).mkdir(parents=True, exist_ok=True)
+        worktree.make_folder(name)
     if not job.setup or stamp.exists():
         return ""
     # What setup made is whatever is untracked after it. The wrapper's folder takes the list,
@@ -59,7 +57,7 @@ def finish(home: Path, job: Job, folder: Path, exited: bool) -> None:
         if (folder / "running").exists():
             (home / "setup-key").write_text(job.setup_key)
     if exited and job.cache:  # a killed build leaves half-written files that look up to date
-        (home / "finished").write_text(job.commit)
+        (home / "finished").write_text(f"{job.cache_key} {job.commit}")
 
 
 def _overlap(path: str, caches: tuple[str, ...]) -> bool:
@@ -67,7 +65,10 @@ def _overlap(path: str, caches: tuple[str, ...]) -> bool:
     return any(one.is_relative_to(name) or PurePath(name).is_relative_to(one) for name in caches)
 
 
-def _cache_holds(project: Project, previous: str, job: Job) -> bool:
+def _cache_holds(project: Project, stamp: str, job: Job) -> bool:
+    key, _, previous = stamp.rpartition(" ")
+    if key != job.cache_key:
+        return False
     if previous == job.commit:
         return True
     return bool(project._git.resolve(f"{previous}^{{commit}}")) and not any(

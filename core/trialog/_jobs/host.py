@@ -90,7 +90,9 @@ class HostBackend:
         return self.project.cache_dir / "jobs" / key
 
     def _start(self, job: Job, folder: Path, lock: int) -> None:
-        worktree = Worktree.lease(self.project, "runs")
+        # Each command has caches of its own, or verify could run what the guard compiled.
+        command = sha256(job.command.encode()).hexdigest()[:8]
+        worktree = Worktree.lease(self.project, f"runs-{command}" if job.cache else "runs")
         try:
             spec = job_spec(job, str(worktree.path))
             spec["setup"] = checkout.prepare(self.project, worktree, job, folder)

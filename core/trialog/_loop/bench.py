@@ -76,7 +76,7 @@ class Bench:
     def branch(self, suffix: str, commit: str) -> str:
         """Point the branch `trialog/<study>-<suffix>` at a commit, and return its name."""
         git, name = self._project._git, f"trialog/{self.state.name}-{suffix}"
-        if refusal := git.set_branch(name, commit, git.pinned(self.state.id)):
+        if refusal := git.set_branch(name, commit):
             raise TrialogError(f"The branch {name} was left alone: {refusal}. Use commit {commit}.")
         return name
 

@@ -1,7 +1,7 @@
 """When to start no further turn. Pure."""
 
 from .._model.state import State, Streak
-from .._model.summary import number
+from .._model.summary import count, number
 from .steps import Stop
 
 _LONGEST_PAUSE = 600.0
@@ -34,7 +34,9 @@ def reached(state: State) -> Stop | None:
         return Stop("target", True, f"The target of {number(config.target)} is reached.")
     turns = sum(session.experiment is not None for session in state.open_sessions.values())
     if config.iterations is not None and state.iterations + turns >= config.iterations:
-        return Stop("iterations", True, f"All {config.iterations} iterations are used.")
+        return Stop(
+            "iterations", True, f"The limit of {count(config.iterations, 'iteration')} is reached."
+        )
     if config.plateau and state.since_gain >= config.plateau:
         return Stop("plateau", True, f"{state.since_gain} experiments in a row brought no gain.")
     if state.empty_streak >= config.max_empty:

@@ -13,6 +13,7 @@ from .._git.worktree import TOOL_CACHES
 _IGNORED = {*TOOL_CACHES, ".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".lock"}
 _READ = 256 * 2**20  # bytes of one input that are compared by content; the rest by size and time
 _COPIED_BYTES, _COPIED_FILES = 16 * 2**20, 500
+_LINKED_ENTRIES = 20_000
 
 
 def fingerprint(path: Path) -> str:
@@ -31,18 +32,28 @@ def changed(folder: Path, fingerprints: Mapping[str, str]) -> list[str]:
     return [name for name, known in fingerprints.items() if fingerprint(folder / name) != known]
 
 
-def copy_if_small(link: Path) -> None:
-    """Replace a link to a small input by a copy, so that an agent cannot harm the original."""
+def shield(link: Path) -> None:
+    """Put the user's original as far from an agent's reach as can be done quickly.
+
+    A small input becomes a copy. A large folder becomes a folder of links, so that at least
+    removing it, or all that is in it, removes only those.
+    """
     source = link.resolve()
     sizes = [stat.st_size for _, stat in islice(_files(source), _COPIED_FILES + 1)]
-    if not sizes or len(sizes) > _COPIED_FILES or sum(sizes) > _COPIED_BYTES:
-        return
-    if source.is_file():
+    small = len(sizes) <= _COPIED_FILES and sum(sizes) <= _COPIED_BYTES
+    if source.is_file() and small:
         link.unlink()
         shutil.copy2(source, link)
-    elif not any(path.is_symlink() for path in source.rglob("*")):  # those would lead elsewhere
+    elif not source.is_dir():
+        return
+    elif small and not any(path.is_symlink() for path in source.rglob("*")):
         link.unlink()
         shutil.copytree(source, link, ignore=lambda folder, names: _IGNORED)
+    elif len(names := os.listdir(source)) <= _LINKED_ENTRIES:
+        link.unlink()
+        link.mkdir()
+        for name in names:
+            (link / name).symlink_to(source / name)
 
 
 @lru_cache(maxsize=2**18)
@@ -63,7 +74,7 @@ def _files(path: Path | str, name: str = "") -> Iterator[tuple[str, os.stat_resu
         for entry in entries:
             if entry.name in _IGNORED:
                 continue
-            if entry.is_dir(follow_symlinks=False):
+            if entry.is_dir(follow_symlinks=not name):  # as `shield` links the top level
                 yield from _files(entry.path, f"{name}/{entry.name}")
             elif entry.is_file():
                 yield f"{name}/{entry.name}", entry.stat()

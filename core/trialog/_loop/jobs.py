@@ -8,6 +8,7 @@ from .._git.commands import Git
 from .._model.compute import Job
 from .._model.config import Resources
 from .._model.rules import Probe
+from .._model.scope import matches
 from .._model.state import Run, State
 from .._plugins.cast import Rules
 from ..events import RunRequested
@@ -79,10 +80,12 @@ def job_for(state: State, run: Run, git: Git, resources: Resources) -> Job:
         env=env,
         secrets=config.secrets,
         setup=config.setup,
-        setup_key=_setup_key(git, run.commit, config.setup) if config.setup else "",
+        setup_key=config.setup
+        and _setup_key(git, state.base, run.commit, config.setup, config.scope),
         setup_timeout=config.setup_timeout,
         link=config.link,
         cache=config.cache,
+        cache_key=sha256(f"{state.id} {config.setup} {run.command}".encode()).hexdigest()[:16],
         artifacts=run.artifacts,
         watch=state.protected,
         hide=() if run.hidden else config.hide,
@@ -93,9 +96,13 @@ def job_for(state: State, run: Run, git: Git, resources: Resources) -> Job:
 
 
 @lru_cache(maxsize=16)
-def _setup_key(git: Git, commit: str, setup: str) -> str:
-    """Changes with the setup command, any file that it names, and any lock file."""
+def _setup_key(git: Git, base: str | None, commit: str, setup: str, scope: tuple[str, ...]) -> str:
+    """Changes with the study's base, the setup command, any file that it names, any lock file."""
     words = {word.removeprefix("./") for word in re.findall(r"[^\s'\";&|<>()=]+", setup)}
-    entries = git.entries(commit).items()
-    inputs = [entry for entry in entries if entry[0] in words or LOCK_FILES.search(entry[0])]
-    return sha256(repr((setup, inputs)).encode()).hexdigest()[:32]
+    entries = git.entries(commit)
+    named = [path for path in entries if path in words and not LOCK_FILES.search(path)]
+    inputs = [path for path in entries if path in words or LOCK_FILES.search(path)]
+    if any(matches(scope, path) for path in named):  # it builds the code, and may read all of it
+        inputs += [path for path in entries if matches(scope, path)]
+    facts = base, setup, [(path, entries[path]) for path in inputs]
+    return sha256(repr(facts).encode()).hexdigest()[:32]

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from .._git.project import Project
 from .._model.config import Config, validate
 from .._model.errors import TrialogError, UsageError, suggest
-from .._model.scope import editable, matches
+from .._model.scope import editable, matches, protected
 from .._plugins.cast import Cast
 from .._plugins.registry import Plugins
 
@@ -69,6 +69,11 @@ def settle(project: Project, config: Config, base: str, loop: bool) -> tuple[Con
     return config, warnings
 
 
+def watched(project: Project, config: Config, base: str) -> tuple[str, ...]:
+    """The protected files. One whose name is not text is left to the check of each diff."""
+    return tuple(it for it in project.files(base) if it.isprintable() and protected(config, it))
+
+
 def normalize(project: Project, config: Config) -> Config:
     """Checks that also hold for a change on resume."""
     config = validate(msgspec.to_builtins(config), Config, "the configuration")
@@ -106,6 +111,12 @@ def _relative(project: Project, key: str, path: str) -> str:
     shared = key in ("link", "cache")
     if clean.split("/")[0] in ("..", ".git") or (shared and (clean == "." or clean[0] == "/")):
         raise UsageError(f"--{key} {path} is not inside the repository. Give a path from its root.")
+    try:
+        matches([clean], "")
+    except ValueError:
+        raise UsageError(
+            f"--{key} {path} is not a valid glob. Write it as in .gitignore."
+        ) from None
     return clean
 
 
@@ -120,6 +131,12 @@ def _check_inputs(project: Project, config: Config, files: list[str]) -> None:
             raise UsageError(f"--link {path} does not exist in {project.root}. Check the path.")
         if key == "link" and path in config.cache:
             raise UsageError(f"{path} is under both --link and --cache. Choose one.")
+        for outer in (*config.link, *files, *config.cache * (key == "link")):
+            if path.startswith(f"{outer}/"):
+                raise UsageError(
+                    f"--{key} {path} lies inside {outer}, which runs already get as a whole. "
+                    "Leave it out."
+                )
 
 
 def _check_scope(config: Config, files: list[str]) -> None:

@@ -13,8 +13,7 @@ from .._git.project import Project
 from .._jobs.awake import awake
 from .._jobs.nursery import nursery
 from .._model.config import Config, overlay, validate
-from .._model.errors import TrialogError, UsageError
-from .._model.scope import protected
+from .._model.errors import UsageError
 from .._model.state import State
 from .._plugins.cast import assemble, load_plugins
 from .._record.stream import Stream
@@ -45,7 +44,7 @@ Listener = Callable[[Record], None]
 _LONGEST_NOTE = 1500
 # Changing one of these would make earlier results incomparable with later ones.
 _FIXED = ("name", "scope", "protect", "hide", "direction", "seed", "link")
-_FIXED_ONCE_MEASURED = ("verify", "metric", "holdout", "sealed", "setup")
+_FIXED_ONCE_MEASURED = ("verify", "metric", "guard", "holdout", "sealed", "setup")
 
 
 class Study:
@@ -62,7 +61,7 @@ class Study:
         A manual study needs no harness, scope or direction; without a direction, nothing is judged.
         """
         project = project if isinstance(project, Project) else Project(project)
-        _refuse_in_session(project, "start a study")
+        project._require_user("start a study")
         git = project._git
         if not (base := git.resolve("HEAD^{commit}")):
             raise UsageError("This repository has no commit yet. Commit your files first.")
@@ -74,9 +73,7 @@ class Study:
             config = msgspec.structs.replace(config, harness=harness)
         start.preflight(config, assemble(project, config, plugins, agents=not manual))
         id, tree = secrets.token_hex(8), git.text("rev-parse", f"{base}^{{tree}}")
-        # A name that is not text cannot be stored. The check of each diff still protects it.
-        names = filter(str.isprintable, project.files(base))
-        watched = tuple(path for path in names if protected(config, path))
+        watched = start.watched(project, config, base)
         fingerprints = {name: inputs.fingerprint(project.root / name) for name in config.link}
         stream, mode = Stream(project.log, id), "manual" if manual else "loop"
         with stream.transaction():
@@ -107,7 +104,7 @@ class Study:
         `wait` queues behind it.
         """
         if propose:
-            _refuse_in_session(self.project, "start the loop")
+            self.project._require_user("start the loop")
         with custody.locked(self._stream, wait), custody.listening(self._stream, on_record):
             state = self.state
             if not propose and not (state.open_experiments or state.open_runs):
@@ -142,6 +139,7 @@ class Study:
 
     def steer(self, text: str) -> None:
         """Leave a note for every later brief."""
+        self.project._require_user("leave a note")
         if not 0 < len(text.strip()) <= _LONGEST_NOTE:
             raise UsageError(f"A note needs 1 to {_LONGEST_NOTE:,} characters. Reword it.")
         self._stream.append(StudySteered(text.strip()))
@@ -151,6 +149,7 @@ class Study:
 
         False if nothing was running.
         """
+        self.project._require_user("stop a study")
         if self.project.log.driven(self._stream.id):
             self._stream.append(StopRequested())
             return True
@@ -170,7 +169,7 @@ class Study:
 
     def reconfigure(self, changes: Mapping[str, Any], accept_inputs: bool = False) -> None:
         """Change settings for what is still to come. No driver may be at work."""
-        _refuse_in_session(self.project, "change a study's command, budgets or other settings")
+        self.project._require_user("change a study's command, budgets or other settings")
         with custody.locked(self._stream):
             state = self.state
             old = msgspec.to_builtins(state.config)
@@ -186,8 +185,15 @@ class Study:
                     f"`{key}` cannot change within a study, since its results would not be "
                     "comparable. Start a new one with `trialog run`."
                 )
-            events: list[Event] = [StudyReconfigured(changed)] if changed else []
-            if changed:
+            events: list[Event] = []
+            if changed and state.base:
+                # A new command may name scripts, which must be protected like the first ones.
+                config, _ = start.settle(self.project, config, state.base, state.mode == "loop")
+                changed = {k: v for k, v in msgspec.to_builtins(config).items() if v != old[k]}
+                watched = start.watched(self.project, config, state.base)
+                events.append(
+                    StudyReconfigured(changed, tuple(set(watched) - set(state.protected)))
+                )
                 start.preflight(
                     config, assemble(self.project, config, load_plugins(self.project, config))
                 )
@@ -213,11 +219,6 @@ class Study:
 def run(config: Config, project: Where = ".", on_record: Listener | None = None) -> State:
     """Start a study and drive it until it stops."""
     return Study.start(config, project).drive(on_record)
-
-
-def _refuse_in_session(project: Project, act: str) -> None:
-    if project.in_session:
-        raise TrialogError(f"Only the user can {act}, from their own checkout. This is a session.")
 
 
 def _await_clean_up() -> None:

@@ -88,7 +88,7 @@ def take(
 def _priced(usage: Usage, prices: Prices, outcome: str) -> Usage:
     if usage.cost_usd is not None:
         return usage
-    cost = prices.turn if outcome in ("ok", "interrupted") else None
+    cost = prices.turn if outcome in ("ok", "interrupted", "retry") else None
     if prices.input is not None and prices.output is not None and usage.input_tokens is not None:
         cached = prices.input if prices.cached is None else prices.cached
         tokens = usage.input_tokens * prices.input + (usage.output_tokens or 0) * prices.output
@@ -114,7 +114,7 @@ class LoopTurn:
             try:
                 self._worktree.switch(self._parent.commit or "", self._config.link)
                 for name in self._config.link:
-                    inputs.copy_if_small(self._worktree.path / name)
+                    inputs.shield(self._worktree.path / name)
             except (GitError, OSError) as error:
                 return [SessionFinished(self._session.key, "retry", error=str(error))]
             turn = replace(self.turn, cancel=cancel)

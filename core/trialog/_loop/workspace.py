@@ -49,7 +49,7 @@ class Workspace:
         self._worktree.home.mkdir(parents=True, exist_ok=True)
         self._worktree.switch(files, self._link, kept)
         for name in self._link:
-            inputs.copy_if_small(self.path / name)
+            inputs.shield(self.path / name)
         if tree:
             self.rest_on(commit)
 

@@ -24,6 +24,7 @@ class Job:
     setup_timeout: float = 3600.0
     link: tuple[str, ...] = ()
     cache: tuple[str, ...] = ()
+    cache_key: str = ""  # caches that a job with another key left must not be used
     artifacts: tuple[str, ...] = ()  # globs of files to bring back if the run wrote them
     watch: tuple[str, ...] = ()  # files to report if they change during the run
     resources: Resources = field(default_factory=Resources)

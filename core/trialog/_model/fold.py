@@ -45,6 +45,7 @@ def _started(state: State, event: ev.StudyStarted) -> None:
 
 def _reconfigured(state: State, event: ev.StudyReconfigured) -> None:
     state.config = msgspec.convert(msgspec.to_builtins(state.config) | event.changes, Config)
+    state.protected += event.protected
 
 
 def _resumed(state: State, event: ev.StudyResumed) -> None:
@@ -97,7 +98,7 @@ def _session_finished(state: State, event: ev.SessionFinished) -> None:
     if usage.cost_usd is not None:
         state.cost += usage.cost_usd
         state.priced_turns += not failed or usage.cost_usd > 0
-    if usage.cost_usd is not None or failed:
+    if usage.cost_usd is not None or (failed and event.outcome != "retry"):  # a hang is not free
         state.unpriced_turns -= 1
     if usage.input_tokens is not None or usage.output_tokens is not None:
         counts = state.tokens, usage.input_tokens, usage.output_tokens, usage.cached_tokens
@@ -228,7 +229,8 @@ def _decided(state: State, event: ev.DecisionMade) -> None:
     if event.followup:
         state.followups[number] = event.followup
     unmeasured = status in ("cancelled", "rejected") and not experiment.measurements
-    if unmeasured and experiment.tree and state.trees.get(experiment.tree) == number:
+    unsettled = status == "conflict" or "merged" in event.flags  # it never met the champion
+    if (unmeasured or unsettled) and experiment.tree and state.trees.get(experiment.tree) == number:
         del state.trees[experiment.tree]  # so the same tree later is no duplicate
     if experiment.origin.purpose in ("propose", "repair", "resolve"):
         state.empty_streak = state.empty_streak + 1 if status in EMPTY else 0

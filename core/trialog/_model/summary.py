@@ -62,6 +62,7 @@ def describe(state: State, experiment: Experiment) -> dict[str, Any]:
         "reason": experiment.reason,
         "description": experiment.description,
         "hypothesis": experiment.hypothesis,
+        "draft": experiment.draft,
         "purpose": experiment.origin.purpose,
         "flags": list(experiment.flags),
         "evidence": experiment.evidence,
@@ -71,6 +72,10 @@ def describe(state: State, experiment: Experiment) -> dict[str, Any]:
         "model": session.model or None if session else None,
         "cost_usd": session.usage.cost_usd if session else None,
     }
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'s' * (amount != 1)}"
 
 
 def number(value: float | None) -> str:
