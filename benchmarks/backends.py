@@ -35,7 +35,7 @@ for line in sys.stdin:
     )
     while not client.get_job_status(job).is_terminal():
         time.sleep(0.1)
-    print("value", client.get_job_logs(job).split()[-1], flush=True)
+    print("value", *filter(str.isdigit, client.get_job_logs(job).splitlines()), flush=True)
 """
 
 
