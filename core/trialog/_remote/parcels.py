@@ -99,7 +99,9 @@ class Shipper:
         inputs = [self._bundles.input(name) for name in job.link if name not in self._paths]
         order = {
             "key": job.key,
-            "project": f"{self.project.cache_dir.name}-{zlib.crc32(host.encode()):08x}",
+            # Names the pool of checkouts, so a cache meets only jobs with its own key.
+            "project": f"{self.project.cache_dir.name}-{zlib.crc32(host.encode()):08x}"
+            + (job.cache_key if job.cache else ""),
             "root": self.root,
             "host": host,
             "spec": job_spec(job, "") | {"timeout": timeout},
