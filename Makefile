@@ -7,7 +7,7 @@ EDITABLE := $(foreach project,$(PROJECTS),--editable ./$(dir $(project)))
 .PHONY: demo test quick lint everything
 
 demo: .venv-demo/ready  ## A small real study: no key, no network
-	.venv-demo/bin/trialog demo $(DIR)
+	.venv-demo/bin/trialog demo $(or $(DIR),$(shell mktemp -d)/trialog-demo)
 
 test: $(VENV)/ready  ## Every test; one that needs a missing outside program skips
 	$(VENV)/bin/pytest -n 2 --dist loadfile $(ARGS)
