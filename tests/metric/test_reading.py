@@ -25,6 +25,12 @@ CRITERION = (
     "                        time:   [-1.0% +0.5% +2.0%] (p = 0.5 > 0.05)\n"
 )
 HYPERFINE = "Benchmark 1: a\n  Time (abs ≡):   9.7 ms   [User: 1.8 ms, System: 0.0 ms]\n"
+PYTEST = ">       x = 3\n=== 2 failed, 10 passed, 1 warning, 1 error in 0.12s ===\n"
+SKLEARN = (
+    "              precision    recall  f1-score   support\n\n"
+    "    accuracy                           0.86       100\n"
+    "   macro avg       0.83      0.84      0.85       100\n"
+)
 
 
 def read(text, metric=""):
@@ -69,6 +75,29 @@ def read(text, metric=""):
         (HYPERFINE, "build time (s)", 0.0097),
         ("10 loops, best of 5: 2.19e+04 nsec per loop\n", "", 2.19e-5),
         ("\nreal\t1m2,500s\nuser\t0m0,003s\nsys\t0m0,000s\n", "", 62.5),
+        ("time: 1 min 3 s\n", "", 63),
+        ("Time: 2 Minutes, 3 Seconds\n", "", 123),
+        ("time: 3 s 20 ms/step\n", "", 3),
+        ("speedup: 1.5x\n", "", 1.5),
+        ("R^2: 0.9\nMSE: 3\n", "R^2", 0.9),
+        ("mAP@0.5: 0.61\nmAP@0.5:0.95: 0.42\n", "mAP@0.5", 0.61),
+        ("95th percentile: 2 s\n99th percentile: 4 s\n", "95th percentile", 2),
+        ("│   test_acc   │   0.975   │\n", "test_acc", 0.975),
+        ("step 5 | loss 0.3 | 1200 tokens\n", "loss", 0.3),
+        (SKLEARN, "macro f1", 0.85),
+        (SKLEARN, "accuracy", 0.86),
+        ("accuracy: 0.8612\n" + SKLEARN, "accuracy", 0.8612),
+        (PYTEST, "failing tests", 3),
+        ("10 passed in 0.12s\n", "failed", 0),
+        ("10 passed in 0.12s\ntime: 3\n", "", 3),
+        ("10 passed in 0.12s\n3\n", "size", 3),
+        ("Tests:       2 failed, 10 passed, 12 total\n", "passed", 10),
+        ("      Tests  2 failed | 10 passed (12)\n", "failed", 2),
+        ("Found 2 errors in 1 file (checked 5 source files)\n", "type errors", 2),
+        ("Success: no issues found in 5 source files\n", "", 0),
+        ("errors: 7\nFound 2 errors.\n", "errors", 7),
+        ("✖ 12 problems (10 errors, 2 warnings)\n", "warnings", 2),
+        ("Your code has been rated at 7.50/10 (previous run: 7.00/10, +0.50)\n", "", 7.5),
         ("real 0.10\nuser 0.05\nsys 0.00\n", "user", 0.05),
         ("0.00user 0.00system 1:00.10elapsed 0%CPU (0avgtext+0avgdata 16maxresident)k", "", 60.1),
     ],
@@ -94,6 +123,16 @@ def test_reads(text, metric, value):
         ("{'a': {'loss': 1}, 'b': {'loss': 2}}\n", "loss", "two values"),
         ("BenchmarkA10-8 \t 10\t 900 ns/op\n", "BenchmarkA", "nothing named"),
         (GO, "", "several"),
+        ("acc: 91,5%\n", "", "not a finite"),
+        ('{"loss": 3}\n{"loss": [1]}\n', "loss", "not a finite"),
+        ("loss: tensor([0.5, 0.3])\n", "", "more than one plain number"),
+        ("acc: 0.5 -> 0.7\n", "", "more than one plain number"),
+        ("loss: 5×10^-3\n", "", "more than one plain number"),
+        ("| ours | 0.91 | 0.88 |\n", "ours", "row of several"),
+        (PYTEST, "", "several"),
+        ("Tests:       2 failed, 10 passed, 12 total\n", "", "several"),
+        ("!! Interrupted: 1 error during collection !!\n1 error in 0.1s\n", "failed", "never ran"),
+        ("Found 1 error in 1 file (errors prevented further checking)\n", "", "syntax error"),
     ],
 )
 def test_refuses(text, metric, words):

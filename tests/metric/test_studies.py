@@ -112,6 +112,28 @@ def test_metrics_file_and_a_holdout_with_another_name(make_repo):
     assert (held.value, held.metrics, held.details.get("line")) == (5, {}, None)
 
 
+def test_failing_tests_are_counted_down_to_zero_from_real_pytest(make_repo):
+    test = "def test_a(): assert {}\ndef test_b(): assert {}".format
+    verify = "cp job.sh t.py; PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -Bm pytest -q t.py | tail -3"
+    found = study(make_repo, verify, test(0, 0), "def (", test(1, 1), metric="failed")
+    assert [(it.status, it.value) for it in found] == [
+        ("baseline", 2),
+        ("crash", None),
+        ("keep", 0),
+    ]
+
+
+def test_a_linter_that_exits_with_1_is_told_what_to_write(make_repo):
+    (baseline,) = study(make_repo, "sh job.sh", "echo Found 3 errors.; exit 1", "true")
+    assert "|| true" in baseline.reason
+
+
+@pytest.mark.parametrize(("verify", "marked"), [("sh job.sh", True), ("time sh job.sh", False)])
+def test_a_report_that_an_editable_script_prints_is_self_reported(make_repo, verify, marked):
+    (baseline,) = study(make_repo, verify, "echo real 1.00" if marked else "true")
+    assert ("self-reported" in baseline.flags) == marked
+
+
 def test_wall_time(make_repo):
     run = study(make_repo, "sh job.sh", "echo 9", metric="wall-time")[0].measurements[0]
     assert run.value == run.duration

@@ -47,7 +47,7 @@ def explain(file: Path, metric: str, as_json: bool) -> None:
     if reading.tool:
         lines.append(f"Report of: {reading.form}")
     if reading.count > 1:
-        which = "mean" if reading.tool and reading.unit != "%" else "last"
+        which = "mean" if reading.tool and reading.unit != "%" and not reading.aside else "last"
         lines.append(f"It is printed {reading.count} times; this is the {which}.")
     if bar:
         lines.append(f"Standard error: {bar.value:.6g}")

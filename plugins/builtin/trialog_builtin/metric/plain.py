@@ -2,20 +2,31 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from math import nan
 
 from .quantities import BYTES, QUANTITY, SECONDS, convert, is_text, parse, stated_unit
 from .readings import BARE, BLANK, Reading, line_at
 
-_WORD = r"[^\W\d][\w./@-]{0,79}+"
+_WORD = r"[^\W\d][\w./@^-]{0,79}+"
+_PAIRED_LINES = re.compile(r"(?:^[^:=\n]*+[:=].*+\n?)++", re.M)
 _PAIR = re.compile(
-    rf"(?<![\w=./@-])({_WORD}(?: {_WORD}){{0,5}}+(?: ?(?:%|[(\[][\w%/ ]{{1,20}}+[)\]]))?)"
+    rf"(?<![\w=./@-])((?:\d[\d.]{{0,5}}+th )?{_WORD}(?: {_WORD}){{0,5}}+"
+    r"(?:(?<=\.5|50):0?\.?95(?= *[:=]))?"  # mAP@0.5:0.95
+    r"(?: ?(?:%|[(\[][\w%/ ]{1,20}+[)\]]))?)"
     rf"['\"*]{{0,2}}+{BLANK}{{0,80}}+[:=]\*{{0,2}}+{BLANK}{{0,200}}+['\"*]{{0,2}}+({QUANTITY})?"
 )
 _BARE = re.compile(rf"^{BLANK}*+\"?({QUANTITY})[\])\".]{{0,3}}{BLANK}*+$", re.M)
 _COUNTED = re.compile(rf"\s*+({QUANTITY})\s++([^\s\d]\S*+)\D*+")
 _LEVEL = re.compile(r"^(?:(?:INFO|DEBUG|WARNING|METRIC) )+")
 _METRIC = re.compile(rf"^{BLANK}*+METRIC[ :].*", re.M)
+# What follows a number that is only the start of the value.
+_GOES_ON = re.compile(
+    r" ?(?:-+>|=>|→) ?-?\.?\d| ?[×x*] ?10(?:\^|\*\*|[⁻¹²³⁴-⁹])| [bm]illion| thousand"
+)
+_NEXT_ITEM = re.compile(r"\.?,? ++[-+]?\.?\d")
+_CELL = rf"(?:{BLANK}|[|│┃])"
+_NEXT_CELL = re.compile(rf"{_CELL}++{QUANTITY}(?:{BLANK}*+(?:$|[|│┃])|{BLANK}++-?\d)", re.M)
 _PLACE = re.compile(r"\S*\.[A-Za-z]{1,4}:\d")  # train.py:12
 
 
@@ -29,7 +40,8 @@ def named(text: str) -> Iterator[Reading]:
 
 def _pairs(text: str, form: str) -> Iterator[Reading]:
     seen: dict[str, tuple[str, int, int, str, int]] = {}
-    for match in _PAIR.finditer(text) if ":" in text or "=" in text else ():
+    spans = (lines.span() for lines in _PAIRED_LINES.finditer(text))
+    for match in chain.from_iterable(_PAIR.finditer(text, *span) for span in spans):
         name, printed = match.groups("")
         if " " in name:
             name = _LEVEL.sub("", name)
@@ -48,6 +60,12 @@ def _pairs(text: str, form: str) -> Iterator[Reading]:
         reading.text = count == 1 and is_text(printed, value)
         if before != printed and text.find("\n", before_at, position) < 0:
             reading.doubt = "has two values on one line"
+        elif (pair := _PAIR.match(text, position)) and (
+            _GOES_ON.match(text, pair.end())
+            or "[" in printed
+            and _NEXT_ITEM.match(text, pair.end())
+        ):
+            reading.doubt = f"is more than one plain number in `{reading.line.strip()[:200]}`"
         yield reading
 
 
@@ -75,9 +93,9 @@ def bare(text: str) -> Iterator[Reading]:
 def spaced(text: str, name: str) -> Iterator[Reading]:
     """`val loss 1.3`, which is too common in prose to be read unless it is asked for by name."""
     words = "[ _]".join(map(re.escape, re.split("[ _]", name)))
-    pattern = rf"(?<![\w./-])({_WORD} )?(?i:{words})(?:{BLANK}|\|){{1,200}}+({QUANTITY})"
+    pattern = rf"(?<![\w./-])({_WORD} )?(?i:{words}){_CELL}{{1,200}}+({QUANTITY})"
     last, count, leads = None, 0, set()
-    for last in re.finditer(pattern, text):  # noqa: B007
+    for last in re.finditer(pattern, text) if re.search(words, text, re.I) else ():  # noqa: B007
         count += 1
         leads.add(f"{last[1] or ''}{name}")
     if last:
@@ -85,6 +103,8 @@ def spaced(text: str, name: str) -> Iterator[Reading]:
         reading = Reading(name, value, line_at(text, last.start()), "spaced", unit, count)
         if len(leads) > 1:
             reading.doubt = f"could be any of {', '.join(sorted(leads)[:8])}"
+        elif _NEXT_CELL.match(text, last.end()):
+            reading.doubt = f"heads a row of several numbers, `{reading.line.strip()[:200]}`"
         yield reading
 
 

@@ -1,6 +1,7 @@
 """Numbers as programs print them, with their units."""
 
 import re
+from itertools import pairwise
 from math import isnan, nan
 from typing import NamedTuple
 
@@ -19,8 +20,14 @@ BYTES = {
     **{f"{prefix}ib": 1024.0**power for power, prefix in enumerate("kmgt", 1)},
 }
 _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+SECONDS |= {
+    unit.title(): size for unit, size in SECONDS.items() if unit[:3] in ("sec", "min", "hou")
+}
 _TIME = "|".join(sorted(SECONDS.keys() - {"m"}, key=len, reverse=True))
 _UNIT = rf"(?:{_TIME}|[kKMGT]i?B|[kmgt]b|[Bb]ytes?|B)(?:/[a-z]{{1,9}})?|[A-Za-z]{{1,12}}/s(?:ec)?"
+_LARGE = r"(?:(?<=\bh)|(?<=[hu]r|in|te)|(?<=[hu]rs|ins|tes))"  # the end of hours or minutes
+# What follows `1 min` in `1 min 3 s` and in `1 minute, 3 seconds`.
+_SMALLER = rf"(?:{_LARGE},? (?:and )?\d[\d.]{{0,12}}+ ?(?:{_TIME})(?![\w/]| ?[:=])){{0,2}}+"
 _SEPARATORS = ",_'’\u202f\xa0"
 
 # Every repeat is bounded or possessive, so that no output can make a search backtrack far.
@@ -31,15 +38,15 @@ QUANTITY = (
     r"{0,400}+(?:/[a-z]{1,9}\b)?"
     rf"(?:(?<=[hmn]) \d[\d.]{{0,12}}+(?:ms|min|m|s)\b){{0,2}}+"
     r"(?:(?<=\d)(?<!\.\d)(?<!\.\d\d)(?<![.\d]\d{3}) \d{3}(?![\w:/%])){0,6}+"
-    rf"(?:(?<=[\dkKMG]) (?:%|(?:{_UNIT})(?![\w/]| ?[:=])))?"
+    rf"(?:(?<=[\dkKMG]) (?:%|(?:{_UNIT})(?![\w/]| ?[:=]){_SMALLER}))?"
     r"|[-+]?(?i:nan|inf(?:inity)?)\b|[-+]?∞)"
 )
 _PARTS = re.compile(
     r"(?:[A-Za-z][\w.]*\(\[*['\"]?)?[$€£~]?"
     rf"([-+]?(?:[1-9]\d{{0,2}}(?:[{_SEPARATORS}]\d{{3}})+(?:\.\d+)?|\d+\.?\d*|\.\d+)"
-    rf"(?:[eE][-+]?\d+)?)([kKMGT]?)(?: ?(%|{_UNIT})|(m))?"
+    rf"(?:[eE][-+]?\d+)?)([kKMGT]?)(?: ?(%|{_UNIT})|(m)|x)?"
 )
-_COMPOUND = re.compile(r"(\d+(?:[.,]\d+)?)(h|min|ms|m|s) ?")
+_COMPOUND = re.compile(rf"(\d+(?:[.,]\d+)?) ?({_TIME}|m)(?:,? (?:and )?)?")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
 
 
@@ -50,7 +57,7 @@ class Quantity(NamedTuple):
 
 def is_text(printed: str, value: float) -> bool:
     """Whether what was printed never meant a number, unlike `nan`, `inf` and `0,5`."""
-    return isnan(value) and not re.search(r"(?i)\b(nan|inf(inity)?)$|∞|^-?\d+,\d+$", printed)
+    return isnan(value) and not re.search(r"(?i)\b(nan|inf(inity)?)$|∞|^-?[\d. ]+,\d", printed)
 
 
 def parse(text: str) -> Quantity:
@@ -69,8 +76,9 @@ def parse(text: str) -> Quantity:
     if match := _CLOCK.fullmatch(text):
         return Quantity(float(match[1] or 0) * 3600 + float(match[2]) * 60 + float(match[3]), "s")
     if re.fullmatch(rf"(?>{_COMPOUND.pattern}){{2,4}}", text):
-        parts = _COMPOUND.findall(text)
-        return Quantity(sum(float(n.replace(",", ".")) * SECONDS[u] for n, u in parts), "s")
+        parts = [(float(n.replace(",", ".")), SECONDS[u]) for n, u in _COMPOUND.findall(text)]
+        if all(first[1] > second[1] for first, second in pairwise(parts)):
+            return Quantity(sum(number * size for number, size in parts), "s")
     return Quantity(nan)
 
 

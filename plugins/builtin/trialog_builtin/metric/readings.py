@@ -23,6 +23,7 @@ class Reading:
     position: int = 0
     tool: bool = False
     headline: bool = False  # what a tool's report means when no name is given
+    aside: bool = False  # a tool's summary, which yields to what the user's own script prints
     about: str = ""  # words that describe it, besides its name
     doubt: str = ""  # why the value cannot be trusted
     source: str = ""

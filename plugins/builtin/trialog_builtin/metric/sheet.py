@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from math import isfinite
 
-from . import coverage, names, plain, structured, timing
+from . import coverage, names, plain, structured, summaries, timing
 from .readings import BARE, Reading, clean
 from .request import WALL_TIME, Request
 
@@ -33,10 +33,16 @@ class Sheet:
                 self._add(source, _scan(text, request))
 
     def _add(self, source: str, found: list[Reading]) -> None:
-        found.sort(key=lambda it: (it.form == "regex", it.form == "METRIC", it.tool, it.position))
+        found.sort(key=_precedence)
         for reading in found:
             reading.source = source
-            if self._best.get(reading.name, reading).source == source:
+            held = self._best.get(reading.name, reading)
+            if (
+                held.source == source
+                or held.aside
+                and not reading.aside
+                and reading.form != "spaced"
+            ):
                 self._best[reading.name] = reading
         self._all += found
 
@@ -49,7 +55,7 @@ class Sheet:
         """How often a name was printed: in each source, and in each form there."""
         counts: dict[str, int] = {}
         for it in self._all:
-            if it.name == reading.name:
+            if it.name == reading.name and (reading.aside or not it.aside):
                 for key in (it.source, f"{it.source} as {it.form}"):
                     counts[key] = counts.get(key, 0) + it.count
         return counts
@@ -82,16 +88,19 @@ class Sheet:
 
     def _named(self, name: str) -> list[Reading]:
         readings = [it for it in self.readings if not it.text or it.name == name]
-        if found := names.find(name, readings, loose=False):
-            return found
+        own = [it for it in readings if not it.aside]
+        for among in (own, readings):
+            if found := names.find(name, among, loose=False):
+                return found
         self._add_spaced(name)
         if name in self._best:
             return [self._best[name]]
-        if found := names.find(name, [it for it in readings if it.name != BARE]):
-            return found
+        for among in (own, readings):
+            if found := names.find(name, [it for it in among if it.name != BARE]):
+                return found
         # The name is a label for a bare number, unless it may be a slip for a name beside it.
         number = self._best.get(BARE)
-        beside = number and any(it.source == number.source for it in readings if it is not number)
+        beside = number and any(it.source == number.source for it in own if it is not number)
         return [number] if number and (not beside or number.headline and " " in name) else []
 
     def _add_spaced(self, name: str) -> None:
@@ -101,6 +110,11 @@ class Sheet:
 
     def _evident(self) -> list[Reading]:
         usable = [it for it in self.readings if not it.text and not names.is_error_bar(it.name)]
+        # In `pytest && python bench.py`, the tests are only a step on the way to the number.
+        ends = {it.source: it.position for it in usable if it.aside}
+        own = [it for it in usable if not it.aside]
+        if any(it.position > ends.get(it.source, -1) for it in own):
+            usable = own
         first = [it for it in usable if it.source == usable[0].source]
         printed = [it for it in usable if it.source in (STDOUT, BOTH, usable[0].source)]
         return (
@@ -127,6 +141,8 @@ class Sheet:
 
 def usable(reading: Reading) -> Reading:
     """The same reading, if its value can be trusted."""
+    if reading.doubt and reading.tool:
+        raise Unreadable(f"The {reading.name} {reading.doubt}: {reading.line.strip()[:200]}")
     if reading.doubt:
         raise Unreadable(
             f"The {reading.name} {reading.doubt}. Print the metric under a name of its own, keep "
@@ -140,9 +156,14 @@ def usable(reading: Reading) -> Reading:
     return reading
 
 
+def _precedence(it: Reading) -> tuple[int, ...]:
+    """Of two readings with one name, the greater wins."""
+    return it.form == "regex", it.form == "METRIC", not it.aside, it.tool, it.position
+
+
 def _scan(text: str, request: Request) -> list[Reading]:
     found, rest = structured.split_json(text)
-    found += [*coverage.from_text(rest), *timing.from_text(rest)]
+    found += [*coverage.from_text(rest), *timing.from_text(rest), *summaries.from_text(rest)]
     reported = {it.line.strip() for it in found if it.tool}
     printed = [*plain.named(rest), *plain.bare(rest), *structured.table(rest)]
     found += [it for it in printed if it.line.strip() not in reported]

@@ -13,11 +13,13 @@ from .readings import Reading
 _OPENING = re.compile(r"^(?:\{|\[(?=\s{0,80}\{)).*", re.M)
 _UNINDENTED = re.compile(r"\n\S")
 _DEEPEST = 8
+_DECODER = json.JSONDecoder(parse_int=float)
+_REPORT_KEYS = {"totals", "total", "machine_info", "results"}
 
 
 def split_json(text: str) -> tuple[list[Reading], str]:
     """The numbers in the text's JSON, and the text with that JSON blanked."""
-    found: dict[str, Reading] = {}
+    seen: dict[str, tuple[float | str, int, int, int]] = {}
     reports: list[Reading] = []
     rest, done = [], 0
     for start, end, document in _documents(text):
@@ -27,16 +29,17 @@ def split_json(text: str) -> tuple[list[Reading], str]:
             reports += report
             rest.append(text[done:start])
         else:
-            line = text[start:end] if end - start <= 160 else ""
             for name, printed in _flatten(document, "", 0):
-                value, unit = (printed, "") if isinstance(printed, float) else parse(printed)
-                count = found[name].count + 1 if name in found else 1
-                shown = line if line and "\n" not in line else f'"{name}": {printed}'[:400]
-                found[name] = Reading(name, value, shown, "json", unit, count, start)
-                found[name].text = count == 1 and is_text(str(printed), value)
+                seen[name] = printed, seen[name][1] + 1 if name in seen else 1, start, end
             rest += [text[done:start], "\0" * (end - start)]  # so that positions still compare
         done = end
-    return [*reports, *found.values()], "".join(rest) + text[done:]
+    for name, (printed, count, start, end) in seen.items():
+        value, unit = (printed, "") if isinstance(printed, float) else parse(printed)
+        line = text[start:end] if end - start <= 160 else ""
+        shown = line if line and "\n" not in line else f'"{name}": {printed}'[:400]
+        reports.append(Reading(name, value, shown, "json", unit, count, start))
+        reports[-1].text = count == 1 and is_text(str(printed), value)
+    return reports, "".join(rest) + text[done:]
 
 
 def _documents(text: str) -> Iterator[tuple[int, int, Any]]:
@@ -55,13 +58,13 @@ def _documents(text: str) -> Iterator[tuple[int, int, Any]]:
 
 def _load(text: str) -> Any:
     try:
-        return json.loads(text, parse_int=float)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
 
 
 def _report(document: Any) -> list[Reading]:
-    if isinstance(document, dict):
+    if isinstance(document, dict) and not _REPORT_KEYS.isdisjoint(document):
         try:
             return [*coverage.from_json(document), *timing.from_json(document)]
         except (KeyError, TypeError, AttributeError, ValueError):
@@ -79,6 +82,8 @@ def _flatten(node: Any, path: str, depth: int) -> Iterator[tuple[str, float | st
             node = {name: node["value"]} | {k: v for k, v in node.items() if k != "value"}
         for key, child in node.items():
             yield from _flatten(child, f"{path}.{key[:80]}" if path else key[:80], depth + 1)
+    elif isinstance(node, list) and path and node and isinstance(node[0], float):
+        yield path, "a list"  # so that an earlier number is not taken for the last
     elif isinstance(node, list) and depth < _DEEPEST:
         for index, child in enumerate(node):
             if isinstance(child, dict):

@@ -1,6 +1,7 @@
 """Reads the metric from each run, in the way that it was read from the baseline."""
 
 import glob
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from math import isfinite
@@ -19,6 +20,10 @@ from .sheet import BOTH, STDOUT, Sheet, Unreadable, usable
 MOST_METRICS = 100
 _SECRET = ("holdout", "sealed")
 _WALL = "wall time"
+_TOOLS = re.compile(
+    r"(?<![\w.-])(?:hyperfine|time|timeit|pytest|coverage|jest|vitest|go|cargo|mypy|ruff|eslint|tsc"
+    r"|pylint)(?![\w./-])"
+)
 _Details = Mapping[str, Any]
 
 
@@ -63,6 +68,8 @@ class Metric(trialog.Verifier):
 
         ending = _ending(logs, self._request.file)
         if reason := exit.crash(found.value):
+            if found.value is not None and run.exit_code == 1 and run.subject == 0 and not earlier:
+                reason += " If it does so by design, as a linter does, end it with `|| true`."
             found = trialog.Finding(reason + ending, "crash")
         elif not self._config.direction:
             found = replace(found, veto=None)
@@ -119,7 +126,12 @@ class Metric(trialog.Verifier):
         for it in (reading, *watched) if run.subject != 0 else ():
             if reason := _doubled(sheet, it, earlier):
                 raise Unreadable(reason, "rejected")
-        return self._finding(sheet, usable(reading), watched, others, pin)
+        found = self._finding(sheet, usable(reading), watched, others, pin)
+        # A tool's report proves nothing if a script, and not the command itself, ran the tool.
+        direct = reading.tool and _TOOLS.search(shell.original(run.command))
+        if direct and reading.form != "scikit-learn" or reading.form == _WALL:
+            return replace(found, details={**found.details, "external": True})
+        return found
 
     def _finding(
         self,
@@ -151,8 +163,6 @@ class Metric(trialog.Verifier):
             details["name"] = label
         if timed(reading, self._request):
             details["duration"] = True
-        if reading.tool or reading.form == _WALL:
-            details["external"] = True
         if bar := names.error_bar(reading, others):
             alike = convert(bar.value, bar.unit, units.get(reading.name, reading.unit))
             details["stderr"] = alike if isfinite(alike) else bar.value
