@@ -195,7 +195,7 @@ class Driver:
             task.cancel.set()
         while self._tasks:
             if trouble := self._collect(None):
-                self._log.warning(trouble.text)
+                self._log.warning(f"{trouble.text} A job may be left: run `trialog stop` again.")
         if stop.finished and stop.reason != "idle" and self._propose:
             try:
                 for finisher in self._cast.finishers:

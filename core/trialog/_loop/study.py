@@ -13,7 +13,7 @@ from .._git.project import Project
 from .._jobs.awake import awake
 from .._jobs.nursery import nursery
 from .._model.config import Config, overlay, validate
-from .._model.errors import UsageError
+from .._model.errors import InfrastructureError, UsageError
 from .._model.state import State
 from .._plugins.cast import assemble, load_plugins
 from .._record.stream import Stream
@@ -160,11 +160,17 @@ class Study:
             plugins = load_plugins(self.project, state.config)
             backend = assemble(self.project, state.config, plugins, agents=False).backend
             self._stream.append(StudyResumed())  # the time since the crash was not time worked
+            trouble = None
             for key in keys:
-                if backend.poll(key, 0, 0).state != "done":  # a result is kept for `resume`
-                    backend.cancel(key)
-                    self._stream.append(RunFinished(key, "cancelled"))
+                try:
+                    if backend.poll(key, 0, 0).state != "done":  # a result is kept for `resume`
+                        backend.cancel(key)
+                        self._stream.append(RunFinished(key, "cancelled"))
+                except InfrastructureError as error:  # the other jobs may still be within reach
+                    trouble = f"The job {key} may still be running: {error} Then stop again."
             self._stream.append(StudyStopped("stopped", False, "Stopped on request."))
+        if trouble:
+            raise InfrastructureError(trouble, "stop")
         return True
 
     def reconfigure(self, changes: Mapping[str, Any], accept_inputs: bool = False) -> None:
