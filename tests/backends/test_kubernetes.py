@@ -1,6 +1,8 @@
 import json
 import os
+from contextlib import closing
 from hashlib import sha256
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,7 @@ import trialog
 from support import need_module, wait_for
 from support.cluster import IMAGE, JOBS, SPACE, kubernetes
 from support.remote import survive_a_killed_driver
+from support.servers import Relay
 from trialog.testing.backends import BackendContract, Rig
 
 need_module("kubernetes")
@@ -65,6 +68,23 @@ def names(cluster, *paths):
     return [it["metadata"]["name"] for path in paths for it in cluster.ask("GET", path)["items"]]
 
 
+def grant_the_documented_rights(cluster):
+    rules = [
+        {"apiGroups": [group], "resources": [kind], "verbs": verbs.split()}
+        for group, kind, verbs in [
+            ("batch", "jobs", "create get list delete"),
+            ("", "configmaps", "create list patch delete"),
+            ("", "secrets", "create patch delete"),
+            ("", "pods", "list"),
+            ("", "pods/log", "get"),
+        ]
+    ]
+    path, named = "/apis/rbac.authorization.k8s.io/v1/namespaces/default", {"name": "member"}
+    cluster.ask("POST", f"{path}/roles", {"metadata": named, "rules": rules})
+    binding = {"roleRef": {"kind": "Role", **named}, "subjects": [{"kind": "User", **named}]}
+    cluster.ask("POST", f"{path}/rolebindings", {"metadata": named, **binding})
+
+
 def refusal(rig, job):
     with pytest.raises(trialog.InfrastructureError) as caught:
         rig.follow(job)
@@ -106,8 +126,10 @@ def test_a_large_repository_runs_in_the_users_manifest(repo, make_rig, cluster, 
     stale = {"labels": {"app.kubernetes.io/managed-by": "trialog"}}
     stale["annotations"] = {"trialog/used": "0"}
     cluster.ask("POST", f"{SPACE}/configmaps", {"metadata": {"name": "stale", **stale}})
-    rig = make_rig(image="", manifest="job.yaml", cpus=2, memory_gb=0.5, gpus=1, gpu_type="T4")
-    assert rig.backend.detect().ready
+    grant_the_documented_rights(cluster)
+    wanted = {"cpus": 2, "memory_gb": 0.5, "gpus": 1, "gpu_type": "T4"}
+    rig = make_rig(context="member", image="", manifest="job.yaml", **wanted)
+    wait_for(lambda: rig.backend.detect().ready)
     job = rig.start("sha256sum < weights.bin; echo $COLOUR $TOKEN", secrets=("TOKEN",), timeout=100)
     assert rig.follow(job).output.decode() == f"{sha256(weights).hexdigest()}  -\ngreen hush\n"
 
@@ -140,8 +162,10 @@ def test_a_pod_that_can_never_start_is_reported_and_a_busy_cluster_is_not(repo, 
         "      affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:"
         " {nodeSelectorTerms: [{matchExpressions: [{key: moon, operator: Exists}]}]}}}",
     )
-    repo.commit({"picky.yaml": picky})
+    proud = MANIFEST.replace("restartPolicy: OnFailure", "priorityClassName: royal")
+    repo.commit({"picky.yaml": picky, "proud.yaml": proud})
     cases = {
+        "no PriorityClass with name royal": make_rig(manifest="proud.yaml", patience=0),
         "image pyhton": make_rig(image="pyhton", patience=0),
         "No node of the cluster has cpu=64": make_rig(cpus=64, patience=0),
         "node affinity": make_rig(manifest="picky.yaml", patience=0),
@@ -169,6 +193,21 @@ def test_a_job_on_a_dead_node_is_lost(make_rig, cluster):
     status = rig.follow(job).status
     assert status.state == "lost" and "deleted" in status.detail
     cluster.kubelet.dead.clear()
+
+
+def test_a_cut_connection_loses_nothing(make_rig, cluster, tmp_path):
+    login = json.loads(Path(cluster.kubeconfig).read_text())
+    place = login["clusters"][0]["cluster"]
+    with closing(Relay(int(place["server"].rpartition(":")[2]))) as relay:
+        place["server"] = f"https://127.0.0.1:{relay.port}"
+        (file := tmp_path / "kubeconfig").write_text(json.dumps(login))
+        rig = make_rig(kubeconfig=str(file))
+        job = rig.start("echo through")
+        with relay.cut(), pytest.raises(trialog.InfrastructureError) as caught:
+            rig.backend.poll(job.key, 0, 0)
+        assert caught.value.remedy == "wait"
+        assert rig.follow(job).output == b"through\n"
+        rig.backend.cancel(rig.keys.pop())
 
 
 def test_the_preflight_names_the_cause(repo, make_rig, cluster, tmp_path):

@@ -112,7 +112,7 @@ def test_the_documented_script_and_the_backend_agree_with_the_sdk(repo, monkeypa
         {"path": it.tinker_path, "training_run": it.training_run_id, "type": it.checkpoint_type}
         for it in parsed
     ]
-    for value in ("tml-x", "eyJx", "sk-x"):
+    for value in ("tml-x", "eyJ9.eyJleHAiOjk5OTk5OTk5OTl9.x", "sk-x"):
         monkeypatch.setenv("TINKER_API_KEY", value)
         if rig.backend.detect().ready:
             ApiKeyAuthProvider(value)

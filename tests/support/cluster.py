@@ -98,7 +98,7 @@ def _free_ports(count):
 
 @contextmanager
 def kubernetes(folder):
-    """`kubeconfig` has the contexts `admin` and `nobody`. The node has 4 CPUs and a T4."""
+    """`kubeconfig` has the contexts admin, member and nobody. The node has 4 CPUs and a T4."""
     for program in ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"):
         need(program)
     key, certificate = folder / "key", folder / "certificate"
@@ -109,9 +109,10 @@ def kubernetes(folder):
         check=True,
         capture_output=True,
     )
-    tokens = {"admin": secrets.token_hex(16), "nobody": secrets.token_hex(16)}
+    tokens = {name: secrets.token_hex(16) for name in ("admin", "member", "nobody")}
     (folder / "tokens").write_text(
         f"{tokens['admin']},admin,1,system:masters\n{tokens['nobody']},nobody,2\n"
+        f"{tokens['member']},member,3\n"
     )
     store, peers, port = _free_ports(3)
     address, kubeconfig = f"https://127.0.0.1:{port}", folder / "kubeconfig"

@@ -50,7 +50,7 @@ class Hub:
             return self.status or 401, b'{"error": "no"}', {"Content-Type": "application/json"}
         with self._lock:
             found = self._route(request.command, url.path, parse_qs(url.query), body)
-        status, found = (found, {}) if isinstance(found, int) else (200, found)
+        status, found = found if isinstance(found, tuple) else (200, found)
         if isinstance(found, str):
             return status, found.encode(), {"Content-Type": "text/event-stream"}
         return status, json.dumps(found).encode(), {"Content-Type": "application/json"}
@@ -79,14 +79,15 @@ class Hub:
                 self.jobs[id] |= json.loads(body)
                 return self._describe(id)
             case "POST", ["buckets", owner, name]:
+                found = {"url": f"{self.address}/buckets/{owner}/{name}"}
                 if f"{owner}/{name}" in self.buckets:
-                    return 409
+                    return 409, found
                 private = json.loads(body).get("visibility") == "private"
                 self.buckets[f"{owner}/{name}"] = {"private": private, "files": {}}
-                return {"url": f"{self.address}/buckets/{owner}/{name}"}
+                return found
             case _, ["buckets", owner, name, *rest] if f"{owner}/{name}" in self.buckets:
                 return self._bucket(f"{owner}/{name}", "".join(rest), body)
-        return 404
+        return 404, {}
 
     def _bucket(self, id, action, body):
         files = self.buckets[id]["files"]

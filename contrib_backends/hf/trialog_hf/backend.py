@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import huggingface_hub as hub
 from huggingface_hub.errors import HfHubHTTPError, LocalTokenNotFoundError
-from huggingface_hub.utils import disable_progress_bars, httpx
+from huggingface_hub.utils import disable_progress_bars, httpx  # type: ignore[attr-defined]
 
 import trialog
 from trialog.kit import LogBackend, Parcel, RemoteSettings, Sighting
@@ -104,7 +104,11 @@ class HfBackend(LogBackend):
             if not (job := self._job(key)):
                 return
             if job.status.stage not in _OVER:
-                api.cancel_job(job_id=job.id, namespace=self._namespace)
+                try:
+                    api.cancel_job(job_id=job.id, namespace=self._namespace)
+                except HfHubHTTPError:  # perhaps because it has just ended
+                    if (now := self._job(key)) and now.status.stage not in _OVER:
+                        raise
             # The Hub cannot delete a job, so it loses the label by which it is found.
             labels = {"name": f"trialog-{key}"}
             api.update_job_labels(job_id=job.id, labels=labels, namespace=self._namespace)
