@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import trialog
-from support import wait_for
+from support import need_module, wait_for
 from trialog_sessions import experiments, results, sessions, studies
 from trialog_sessions.desk import Desk
 
@@ -231,3 +231,51 @@ def test_a_terminal_gets_the_agents_own_interface_and_ctrl_c_is_left_to_it(repo)
 
     assert session("--harness", "interface") == "(True, '', None, True)\n"
     assert session("continue") == "(True, '', 'talk', True)\n"
+
+
+def test_closing_keeps_files_that_only_the_users_own_git_settings_ignore(start, repo, tmp_path):
+    (tmp_path / "ignore").write_text("notes.md\n")
+    repo.git("config", "core.excludesFile", str(tmp_path / "ignore"))
+    repo.write({"data/rows.csv": "1\n"})
+    desk = start(link=["data"])
+    seat, path = workspace(desk, "work")
+    (path / "notes.md").write_text("mine\n")
+    subprocess.run(["git", "init", "-q", path / "new"], check=True)
+    with pytest.raises(trialog.TrialogError, match=r"Remove the \.git"):
+        sessions.close(desk, seat)
+    shutil.rmtree(path / "new")
+    assert os.listdir(sessions.close(desk, seat)["ignored_files"]) == ["notes.md"]
+
+
+def test_an_edit_in_a_submodule_is_not_dropped(start, repo, make_repo):
+    library = make_repo({"a.txt": "a\n"}, "library")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "lib")
+    repo.commit({})
+    desk = start()
+    seat, path = workspace(desk, "work")
+    (path / "lib/a.txt").write_text("edited\n")
+    with pytest.raises(trialog.TrialogError, match=r"a\.txt was changed"):
+        sessions.close(desk, seat)
+    (path / "lib/a.txt").write_text("a\n")
+    assert sessions.close(desk, seat)["saved"] is None
+
+
+def test_a_harness_is_judged_with_the_sessions_model(start):
+    need_module("litellm")
+    desk = start(max_cost=1, settings={"litellm": {"api_base": "http://models.invalid"}})
+    with pytest.raises(trialog.UsageError, match="cannot hold"):
+        sessions.choose_agent(desk, None, "litellm", "unpriced", "", "Go.")
+    assert sessions.choose_agent(desk, None, "litellm", "llama.cpp/free", "", "Go.")["model"]
+
+
+@pytest.mark.slow
+def test_helpers_that_start_together_keep_to_the_budget(start, gate):
+    agent = f"until [ -e {gate} ]; do sleep 0.05; done; {BILL}"
+    desk = start(agent_cmd=agent, max_cost=1, settings={"command": {"reports_usage": True}})
+    names = [sessions.delegate(desk, "Task.")["session"] for _ in range(5)]
+    wait_for(lambda: desk.state.sessions and all(desk.seat(it).exchanges for it in names))
+    assert sessions.stop(desk, desk.seat(names[-1]))["outcome"] == "interrupted"
+    gate.touch()
+    outcomes = sorted(answer(desk, name)["outcome"] for name in names)
+    assert outcomes == ["failed", "interrupted", "ok", "ok", "ok"]
+    assert len(desk.state.sessions) == 3

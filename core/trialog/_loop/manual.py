@@ -41,7 +41,7 @@ class Hand:
 
     def __init__(self, study: Study) -> None:
         self._study, self._stream, self._project = study, study._stream, study.project
-        self._detected: set[str] = set()  # asking an agent's program takes seconds
+        self._detected: set[tuple[str, str]] = set()  # asking an agent's program takes seconds
 
     def propose(
         self,
@@ -156,9 +156,11 @@ class Hand:
         except FileNotFoundError:
             raise TrialogError(f"The output of run {run.key} is no longer stored.") from None
 
-    def check_turn(self, harness: str = "", agent_cmd: str = "", interactive: bool = False) -> str:
+    def check_turn(
+        self, harness: str = "", agent_cmd: str = "", interactive: bool = False, model: str = ""
+    ) -> str:
         """The harness that would take a turn now. Raises if it, or a budget, does not allow one."""
-        name, _ = self._agent(harness, agent_cmd, interactive)
+        name, _, _ = self._agent(harness, model, agent_cmd, interactive)
         self._check_budgets(self._study.state)
         return name
 
@@ -181,8 +183,7 @@ class Hand:
         A signal sets `cancel`, and so may the caller.
         """
         project, config = self._project, self._study.state.config
-        harness, agent = self._agent(harness, agent_cmd, interactive)
-        model = model or dict(reversed(config.team)).get(harness, "")
+        harness, model, agent = self._agent(harness, model, agent_cmd, interactive)
         preparers = build_preparers(project, config, load_plugins(project, config))
         brief = project.log.blobs.put(prompt)
         with ExitStack() as held:
@@ -221,22 +222,35 @@ class Hand:
                 changed = True
         return changed
 
-    def _agent(self, name: str, agent_cmd: str, interactive: bool) -> tuple[str, Harness]:
+    def _agent(
+        self, name: str, model: str, agent_cmd: str, interactive: bool
+    ) -> tuple[str, str, Harness]:
+        """The harness's name, its model and itself, with the study's choices as defaults."""
         project, config = self._project, self._study.state.config
         config = msgspec.structs.replace(config, agent_cmd=agent_cmd or config.agent_cmd)
         plugins = load_plugins(project, config)
         name = name or ("command" if agent_cmd else config.team[0][0])
         name = name or start.choose_harness(project, config, plugins)
+        model = model or dict(reversed(config.team)).get(name, "")
+        # Whether it is ready, and whether it knows a price, can depend on the model.
+        config = msgspec.structs.replace(config, harness=name, model=model, agents=())
         agent: Harness = plugins.build("harness", name, config, project)
         if not agent.abilities.agent:
             raise UsageError(f"The harness {name} reads no prompt. Name another with --harness.")
-        start.check_budgets(config, name, agent.abilities.priced, agent.abilities.metered)
+        try:
+            start.check_budgets(config, name, agent.abilities.priced, agent.abilities.metered)
+        except UsageError as error:
+            raise UsageError(
+                f"{error} A session takes such settings from trialog.toml, when its study starts: "
+                "put them there and add --new-study NAME. Or lift the budget: trialog exp config "
+                f"--max-{'cost' if '--max-cost' in str(error) else 'tokens'} none"
+            ) from None
         if interactive and not agent.abilities.interactive:
             raise UsageError(f"The harness {name} has no interface of its own. Give a --prompt.")
-        if name not in self._detected and not (found := agent.detect()).ready:
+        if (name, model) not in self._detected and not (found := agent.detect()).ready:
             raise UsageError(f"The harness {name} is not ready. {found.detail}")
-        self._detected.add(name)
-        return name, agent
+        self._detected.add((name, model))
+        return name, model, agent
 
     def _check_budgets(self, state: State) -> None:
         config = state.config

@@ -4,13 +4,16 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from .._git.commands import SUBMODULE
+from .._git.commands import SUBMODULE, GitError
 from .._git.project import Project
-from .._git.worktree import Worktree, remove
+from .._git.worktree import TOOL_CACHES, Worktree, _literal, _outside, remove
 from .._model.errors import TrialogError, UsageError
 from . import inputs
 from .study import Study
+
+_NO_CACHES = [f"--exclude={name}" for name in TOOL_CACHES]
 
 
 class Workspace:
@@ -47,7 +50,8 @@ class Workspace:
         kept = os.listdir(self.path) if self.exists else []
         files = self._git.commit(tree, [commit], "workspace") if tree else commit
         self._worktree.home.mkdir(parents=True, exist_ok=True)
-        self._worktree.switch(files, self._link, kept)
+        # After a failure `Worktree.switch` starts afresh, which would lose the ignored files.
+        (self._worktree._switch if kept else self._worktree.switch)(files, self._link, kept)
         for name in self._link:
             inputs.shield(self.path / name)
         if tree:
@@ -62,27 +66,60 @@ class Workspace:
 
     def snapshot(self) -> str:
         """The tree of the files as they are now, less those that git ignores."""
-        return self._worktree.snapshot()
+        try:
+            return self._worktree.snapshot()
+        except GitError as error:
+            if not (empty := re.search(r"'(.+)' does not have a commit", str(error))):
+                raise
+            raise TrialogError(
+                f"{self.path / empty[1]} is a git repository with no commit, so its files cannot "
+                "be saved. Remove the .git in it, and try again."
+            ) from None
 
     def check_stash(self) -> None:
-        """Refuse if `switch` or `remove` would destroy stashed edits."""
+        """Refuse if `switch` or `remove` would destroy edits in the stash or in a submodule."""
         if (self.path / ".git/logs/refs/stash").exists():
             raise TrialogError(
                 f"There are stashed edits in {self.path}, and they would be lost. Run "
                 "`git stash pop` or `git stash drop` there first."
+            )
+        if edited := next(iter(self._edits_in_submodules()), None):
+            raise TrialogError(
+                f"{edited} was changed, and no experiment can hold an edit to a submodule. Move "
+                "the file out of the worktree first, or delete it."
             )
 
     def remove(self) -> Path | None:
         """Remove it. What no snapshot holds is moved to a new folder, which is returned."""
         home, kept = self._worktree.home, None
         nested = self._nested_repositories() if self.exists else []
-        if names := [*self._worktree.ignored(), *nested] if self.exists else []:
+        if names := [*self._ignored(), *nested] if self.exists else []:
             kept = home.with_name(f"{home.name}~{os.urandom(3).hex()}")
             for name in names:
                 (kept / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.path / name).rename(kept / name)
         remove(home)
         return kept
+
+    def _ignored(self) -> list[str]:
+        """All that the last snapshot left out, by whichever rule, but for links and caches."""
+        links = (f"--exclude={_literal(name)}" for name in self._link)
+        others = "ls-files", "-z", "--others", "--directory", "--no-empty-directory"
+        return os.fsdecode(self._worktree._run(*others, *_NO_CACHES, *links)).split("\0")[:-1]
+
+    def _edits_in_submodules(self) -> Iterable[Path]:
+        if not (self.exists and (self.path / ".gitmodules").exists()):
+            return
+        for path, (mode, target) in self._git.entries(self.snapshot()).items():
+            source, folder = self._git.root / path, self.path / path
+            if mode != SUBMODULE or (folder / ".git").exists() or not (source / ".git").exists():
+                continue
+            with TemporaryDirectory() as scratch:
+                env = _outside(Project(source).git_dir, folder, Path(scratch, "index"))
+                self._git.raw("read-tree", target, env=env, cwd=folder)
+                changed = "ls-files", "-z", "--modified", "--others", "--exclude-standard"
+                names = os.fsdecode(self._git.raw(*changed, *_NO_CACHES, env=env, cwd=folder))
+            yield from filter(os.path.lexists, (folder / it for it in names.split("\0")[:-1]))
 
     def _nested_repositories(self) -> Iterable[str]:
         """A snapshot holds only the id of a clone's commit, not its files."""

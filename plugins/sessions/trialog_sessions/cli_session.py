@@ -77,7 +77,7 @@ def session(
         return
     from . import sessions, studies
 
-    prompt = _read(prompt, no_agent)
+    prompt = _read(prompt, no_agent, harness or model or agent_cmd)
     settings: dict[str, Any] = {"goal": goal, "verify": verify, "scope": scope or None}
     settings |= {"direction": direction, "metric": metric, "max_cost": max_cost}
     desk = studies.join_or_start(study, new_study, settings)
@@ -109,7 +109,8 @@ def continue_(
 
     desk = Desk(study)
     desk.check_user()
-    seat, prompt, fields = desk.seat(name), _read(prompt, no_agent), {}
+    seat, fields = desk.seat(name), {}
+    prompt = _read(prompt, no_agent, harness or model or agent_cmd)
     if not no_agent:
         fields = sessions.choose_agent(desk, seat, harness, model, agent_cmd, prompt)
         fields |= {"conversation": None} if fresh else {}
@@ -137,7 +138,8 @@ def fork(
 
     desk = Desk(study)
     desk.check_user()
-    seat, prompt, fields = desk.seat(source), _read(prompt, no_agent), {}
+    seat, fields = desk.seat(source), {}
+    prompt = _read(prompt, no_agent, harness or model or agent_cmd)
     if not no_agent:
         fields = sessions.choose_agent(desk, seat, harness, model, agent_cmd, prompt)
         fields |= {"conversation": None} if fresh else {}
@@ -229,11 +231,13 @@ def _limits(helpers: int | None, depth: int | None) -> dict[str, Any]:
     return {key: it for key, it in (("helpers", helpers), ("depth", depth)) if it is not None}
 
 
-def _read(prompt: str | None, no_agent: bool) -> str | None:
+def _read(prompt: str | None, no_agent: bool, agent: str = "") -> str | None:
     from .sessions import LONGEST_PROMPT
 
     if no_agent and prompt is not None:
         raise trialog.UsageError("--no-agent takes no --prompt. Drop one of them.")
+    if no_agent and agent:
+        raise trialog.UsageError("--no-agent takes no harness, model or command. Drop one.")
     if prompt is None and not (no_agent or sys.stdin.isatty()):
         raise trialog.UsageError(
             "An agent's interface needs a terminal. Give a --prompt for a headless turn, or "

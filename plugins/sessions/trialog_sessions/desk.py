@@ -15,6 +15,7 @@ from .roster import Roster, Seat
 
 VARIABLE = "TRIALOG_WORKSPACE"
 DESK = "desk"  # the session of calls that come from the user's own checkout
+_SLOWEST_START = 300.0  # seconds, after which a helper that never began counts as interrupted
 
 
 class Desk:
@@ -114,6 +115,12 @@ class Desk:
     def working(self, name: str) -> bool:
         with self._lock(f"{name}.turn").open("a") as file:
             return not _try(file.fileno(), fcntl.LOCK_SH)
+
+    def busy(self, seat: Seat) -> bool:
+        """Whether it is working, or is a helper whose process is still starting."""
+        working, seat = self.working(seat.session), self.roster.seats[seat.session]
+        unbegun = bool(seat.parent and not seat.exchanges and not seat.closed)
+        return working or (unbegun and time.time() - seat.opened < _SLOWEST_START)
 
     def _lock(self, name: str) -> Path:
         folder = self.project.data_dir / "locks"

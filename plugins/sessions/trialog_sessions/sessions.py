@@ -16,13 +16,10 @@ from .roster import CHANGED, HALTED, OPENED, Seat
 
 View = dict[str, Any]
 LONGEST_PROMPT = 100_000
-_SLOWEST_START = 300.0  # seconds, after which a helper that never began counts as interrupted
 
 
 def view(desk: Desk, seat: Seat) -> View:
-    working, last = desk.working(seat.session), desk.roster.seats[seat.session].exchanges[-1:]
-    unbegun = bool(seat.parent and not last and not seat.closed)
-    working = working or (unbegun and time.time() - seat.opened < _SLOWEST_START)
+    working, last = desk.busy(seat), desk.roster.seats[seat.session].exchanges[-1:]
     outcome = (last[0].outcome or "interrupted") if last else "interrupted" if seat.parent else None
     reports = files.reports(desk, seat)
     return {
@@ -91,11 +88,12 @@ def choose_agent(
     before = before or Seat("")
     harness = harness or ("command" if agent_cmd else before.harness)
     agent_cmd = agent_cmd or before.agent_cmd
-    harness = desk.hand.check_turn(harness, agent_cmd, interactive=prompt is None)
     same = harness == before.harness
+    model = model or before.model * same
+    harness = desk.hand.check_turn(harness, agent_cmd, prompt is None, model)
     return {
         "harness": harness,
-        "model": model or before.model * same,
+        "model": model,
         "agent_cmd": agent_cmd,
         "conversation": before.conversation if same else None,
     }

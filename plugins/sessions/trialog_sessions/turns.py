@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from threading import Event, Thread
 
 import trialog
@@ -37,6 +38,10 @@ def take(
     brief, cancel = _brief(desk, seat, prompt), Event()
     with _serving(desk, seat.session, cancel):
         desk.record(BEGAN, seat, prompt=(prompt or "")[:2000])
+        _await_first_bill(desk, seat, cancel)
+        if cancel.is_set():
+            desk.record(ENDED, seat, reply="", outcome="interrupted")
+            return
         try:
             result = desk.hand.take_turn(
                 *(desk.workspace(seat), brief, seat.harness, seat.model),
@@ -56,6 +61,23 @@ def take(
         desk.record(ENDED, seat, reply=reply, outcome=outcome)
         if result.conversation not in (None, seat.conversation):
             desk.record(CHANGED, seat, conversation=result.conversation)
+
+
+def _await_first_bill(desk: Desk, seat: Seat, cancel: Event) -> None:
+    """Until a turn has reported its usage, a budget cannot count those in flight.
+
+    So a session's helpers go one at a time. None waits for a session above it, which may well be
+    waiting for it.
+    """
+    siblings = [it for it in desk.roster.seats.values() if seat.parent and it.parent == seat.parent]
+    ahead = list(takewhile(lambda it: it is not seat, siblings))
+    while any(map(desk.busy, ahead)):
+        state = desk.state
+        blind = (state.config.max_cost and not state.priced_turns) or (
+            state.config.max_tokens and state.tokens is None
+        )
+        if not blind or cancel.wait(_TICK):
+            return
 
 
 def _brief(desk: Desk, seat: Seat, prompt: str | None) -> str:
