@@ -30,6 +30,10 @@ def test_intervals_cover_the_truth(sim, shape):
     assert 0.93 <= sim.coverage(shape, range(1500)) <= 0.985
 
 
+def test_rounding_errors_make_no_interval():
+    assert "the same in 2" in str(compare([1.1, 0.7], [0.7, 0.3], sign=-1, level=0.95))
+
+
 def test_a_gain_is_positive_in_either_direction():
     result = compare([10, 12, 11], [8, 9, 10], sign=-1, level=0.95)
     assert (result.gain, result.high) == (2, pytest.approx(2 + 4.303 / 3**0.5, abs=1e-3))
@@ -77,6 +81,13 @@ def test_the_sealed_command_runs_only_in_confirm_and_no_session_sees_it(repo):
         done = repo.trialog(*command, env=session)
         assert done.stdout
         assert "765400" not in done.stdout + done.stderr
+
+
+def test_a_broken_sealed_command_shows_the_user_its_output(repo):
+    run(repo, "echo 5 > value.txt", sealed="echo no such $((6 * 7)); exit 3", max_failures=1)
+    assert "exited with 3.\n  | no such 42" in repo.trialog("confirm", "--last", expect=1).stdout
+    session = os.environ | {"TRIALOG_SESSION": "s1"}
+    assert "no such" not in repo.trialog("confirm", "--last", env=session).stdout
 
 
 @pytest.mark.slow
@@ -142,3 +153,29 @@ def test_ablate_finds_a_lucky_keep_under_noise_and_heeds_the_guard(repo, tmp_pat
     assert [it["verdict"] for it in result["keeps"]] == ["useless", "needed", "useful"]
     assert "guard" in result["keeps"][1]["text"]
     assert result["removed"] == [1]
+
+
+SUM = "echo $(( $(cat *.n | paste -sd+) ))"
+
+
+@pytest.mark.slow
+def test_ablate_takes_a_keep_out_with_the_discard_that_it_was_built_on(make_repo):
+    repo = make_repo({"0.n": "100\n"})
+    steps = "echo 1 > a.n", "test -e a.n && echo -30 > b.n"
+    settings = {"tree": {"width": 1, "patience": 1, "explore": 1}}
+    state = run(repo, *steps, scope=("*.n",), verify=SUM, policy="tree", settings=settings)
+    assert [it.status for it in state.experiments.values()] == ["baseline", "discard", "keep"]
+    (row,) = repo.json("ablate")["keeps"]
+    assert (row["number"], row["includes"], row["gain"]) == (2, [1], 29)
+
+
+@pytest.mark.slow
+def test_parallel_wins_are_merged_raced_and_ablated_one_by_one(make_repo, tmp_path):
+    repo = make_repo({"0.n": "10000\n"})
+    meet = f"touch {tmp_path}/$TRIALOG_EXPERIMENT; until [ -e {tmp_path}/1 -a -e {tmp_path}/2 ]"
+    steps = [f"echo -{it} > {it}.n; {meet}; do sleep 0.05; done" for it in (300, 500)]
+    verify = f"echo $(( $({SUM}) + TRIALOG_SEED % 7 ))"
+    state = run(repo, *steps, scope=("*.n",), verify=verify, workers=2, finishers=())
+    assert len(state.experiments[state.champion].parents) == 2
+    rows = repo.json("ablate", "--pairs", "2")["keeps"]
+    assert sorted((it["gain"], it["verdict"]) for it in rows) == [(300, "useful"), (500, "useful")]

@@ -62,6 +62,7 @@ class Ablation:
         self, keep: trialog.Experiment, champion: rounds.Series, without: rounds.Series | None
     ) -> dict[str, Any]:
         row = {"number": keep.number, "description": keep.description}
+        row["includes"] = self._carried(keep)
         row |= dict.fromkeys(Comparison.__dataclass_fields__)
         if without is None:
             return row | {"verdict": "entangled", "text": "Later keeps change the same lines."}
@@ -70,6 +71,15 @@ class Ablation:
             return row | {"verdict": "needed", "text": text}
         worth = self._worth(champion, without)
         return row | asdict(worth) | {"verdict": _verdict(keep, worth), "text": f"Worth {worth}."}
+
+    def _carried(self, keep: trialog.Experiment) -> list[int]:
+        """The discards that a keep was built on. Their changes come and go with its own."""
+        found: list[int] = []
+        it = self._state.experiments[keep.parents[0]]
+        while it.number and it.status != "keep":
+            found.insert(0, it.number)
+            it = self._state.experiments[it.parents[0]]
+        return found
 
     def _obstacle(self, keep: trialog.Experiment, commit: str | None) -> str | None:
         """Why the champion cannot lose this keep on top of those that it has lost already."""

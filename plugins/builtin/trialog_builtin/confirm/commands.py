@@ -51,6 +51,8 @@ def ablate(name: str | None, pairs: int | None, json: bool) -> None:
         return
     for row in result["keeps"]:
         label, description = f"#{row['number']}", row["description"].partition("\n")[0]
+        if row["includes"]:
+            description += f" (with {', '.join(f'#{it}' for it in row['includes'])}, built upon)"
         print(plain(f"{label:>5}  {row['verdict']:<14}  {description}\n{'':7}{row['text']}"))
     if result["branch"]:
         removed = ", ".join(f"#{number}" for number in result["removed"])

@@ -7,7 +7,7 @@ import structlog
 
 import trialog
 from trialog.events import PluginEvent, StudyConfirmed
-from trialog.kit import number
+from trialog.kit import number, plain
 
 from . import rounds
 from .interval import Comparison, compare
@@ -31,7 +31,7 @@ class Confirm:
         if result["error"]:
             log.warning(result["text"])
         if result["sealed"]:
-            log.warning(f"Sealed: {result['sealed']['text']}")
+            log.warning(plain(f"Sealed command. {result['sealed']['text']}"))
 
 
 def confirm(project: trialog.Project, bench: trialog.Bench, settings: Settings) -> dict[str, Any]:
@@ -76,9 +76,7 @@ def report(
     if project.in_session or "sealed_runs" not in data:
         return result
     if not data["sealed_runs"]:
-        failed = [run for run in state.runs.values() if run.purpose == "sealed"]
-        cause = next((rounds.failure(it) for it in reversed(failed) if not rounds.usable(it)), "")
-        error = f"The sealed command keeps failing. {cause}"
+        error = f"It keeps failing. {_sealed_failure(project, state)}"
         return result | {"sealed": {"improved": False, "text": error, "error": error}}
     old, new = (
         rounds.values([state.runs[key] for key in keys])
@@ -88,6 +86,18 @@ def report(
     sealed = compare(old, new, sign, data["level"])
     words = {"improved": sealed.low > 0, "text": _sentence(sealed), "error": None}
     return result | {"sealed": asdict(sealed) | words}
+
+
+def _sealed_failure(project: trialog.Project, state: trialog.State) -> str:
+    """The recorded reason hides the output, which no other command would show the user."""
+    run = next(
+        it
+        for it in reversed(state.runs.values())
+        if it.purpose == "sealed" and not rounds.usable(it)
+    )
+    cause = f"It exited with {run.exit_code}." if run.exit_code else rounds.failure(run)
+    lines = project.log.blobs.text(run.output, 2000).strip().splitlines()[-5:]
+    return cause + "".join(f"\n  | {line[:200]}" for line in lines)
 
 
 def _error(series: dict[str, rounds.Series]) -> str | None:

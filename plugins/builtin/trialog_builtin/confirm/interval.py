@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
+from math import isclose, sqrt
 from statistics import mean, stdev
 
 from ..race.student import quantile
@@ -21,7 +21,7 @@ class Comparison:
     pairs: int
 
     def __str__(self) -> str:
-        if self.low == self.high:
+        if isclose(self.low, self.high, rel_tol=1e-9):  # subtraction leaves stray last digits
             return f"{self.gain:+.4g}, the same in {self.pairs} pairs of runs"
         interval = f"{self.level * 100:g}% interval {self.low:+.3g} to {self.high:+.3g}"
         return f"{self.gain:+.4g}, {interval}, from {self.pairs} pairs of runs"
