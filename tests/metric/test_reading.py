@@ -95,6 +95,8 @@ def read(text, metric=""):
         ("      Tests  2 failed | 10 passed (12)\n", "failed", 2),
         ("Found 2 errors in 1 file (checked 5 source files)\n", "type errors", 2),
         ("Success: no issues found in 5 source files\n", "", 0),
+        ("All checks passed!\n0.25\n", "error", 0.25),
+        ("10 passed in 0.12s\n3\n", "failed requests", 3),
         ("errors: 7\nFound 2 errors.\n", "errors", 7),
         ("✖ 12 problems (10 errors, 2 warnings)\n", "warnings", 2),
         ("Your code has been rated at 7.50/10 (previous run: 7.00/10, +0.50)\n", "", 7.5),

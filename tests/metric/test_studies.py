@@ -85,6 +85,14 @@ def test_a_lone_grep_may_count_zero(make_repo, verify):
     assert statuses(study(make_repo, verify, "BAD", "fine")) == ["keep"]
 
 
+def test_a_traceback_may_go_but_not_come(make_repo):
+    crash = "echo 'Traceback (most recent call last):'; "
+    steps = crash + "echo n: 3; exit 1", "echo n: 2; exit 1", crash + "echo n: 1; exit 1"
+    found = study(make_repo, "sh job.sh | cat", *steps)
+    assert statuses(found) == ["keep", "rejected"]
+    assert "traceback" in found[2].reason
+
+
 def test_head_may_cut_a_log_short_but_hides_no_failure(make_repo):
     found = study(
         make_repo,
@@ -112,6 +120,7 @@ def test_metrics_file_and_a_holdout_with_another_name(make_repo):
     assert (held.value, held.metrics, held.details.get("line")) == (5, {}, None)
 
 
+@pytest.mark.slow
 def test_failing_tests_are_counted_down_to_zero_from_real_pytest(make_repo):
     test = "def test_a(): assert {}\ndef test_b(): assert {}".format
     verify = "cp job.sh t.py; PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -Bm pytest -q t.py | tail -3"
@@ -169,7 +178,8 @@ def test_pasted_block_with_real_jest(make_repo):
     (repo.path / "node_modules").symlink_to(modules)
     add = """echo 'test("b", () => expect(m.b()).toBe({}));' >> m.test.js""".format
     agent = scripted_agent(add(3), add(2))
-    options = "--link", "node_modules", "--judge", "greedy", "--agent-cmd", agent
+    options = "--link", "node_modules", "--judge", "greedy", "--no-canary", "--agent-cmd", agent
+    options += "--set", "repairs=0"
     repo.trialog("run", "block.txt", *options)
     found = [(it["status"], it["value"]) for it in repo.json("log")]
     assert found == [("baseline", 75), ("rejected", None), ("keep", 100)]

@@ -2,6 +2,8 @@
 
 import trialog
 
+_SIGPIPE = 141
+
 
 class Guard(trialog.Verifier):
     """Runs --guard on the baseline and on every would-be keep. It must exit 0."""
@@ -21,7 +23,10 @@ class Guard(trialog.Verifier):
         if run.purpose != "guard":
             return None
         if run.exit_code:
-            return trialog.Finding(f"The guard failed with exit code {run.exit_code}.", "rejected")
+            reason = f"The guard failed with exit code {run.exit_code}."
+            if run.exit_code == _SIGPIPE:
+                reason += " A stage was cut off by `head` or `grep -q`; use `tail` or plain `grep`."
+            return trialog.Finding(reason, "rejected")
         return trialog.Finding("The guard passed.")
 
 

@@ -24,11 +24,14 @@ class Exit:
     @property
     def marks(self) -> list[str]:
         """What later runs are compared with. Digests, since a held-out command is secret."""
-        return [self._mark(it) for it in self.failures[:50]]
+        # Getting rid of a traceback is no new failure, so a run that has one allows both.
+        kinds = dict.fromkeys((False, self._traceback))
+        return [self._mark(it, kind) for it in self.failures[:50] for kind in kinds]
 
-    def _mark(self, failure: shell.Failure) -> str:
+    @staticmethod
+    def _mark(failure: shell.Failure, traceback: bool) -> str:
         # A Python program exits with 1 both when it finds faults and when it crashes.
-        text = f"{failure.code} {self._traceback} {failure.command}"
+        text = f"{failure.code} {traceback} {failure.command}"
         return sha256(text.encode(errors="replace")).hexdigest()[:12]
 
     def crash(self, value: float | None) -> str:
@@ -45,7 +48,9 @@ class Exit:
     def hidden(self, value: float, known: list[str] | None) -> str:
         """Why a failing stage spoils this value. `known` are the earlier runs' marks."""
         for failure in self.failures[:50]:
-            if known is not None and self._mark(failure) not in known:
+            if known is not None and self._mark(failure, self._traceback) not in known:
+                if self._mark(failure, False) in known:
+                    return f"{failure}, now with a traceback. The rest of the command hid that."
                 return f"{failure}, which it did not do before. The rest of the command hid that."
             if failure.tolerated:
                 continue

@@ -88,18 +88,18 @@ class Sheet:
 
     def _named(self, name: str) -> list[Reading]:
         readings = [it for it in self.readings if not it.text or it.name == name]
-        own = [it for it in readings if not it.aside]
+        own, number = [it for it in readings if not it.aside], self._best.get(BARE)
+        if number and number.headline:  # as after `ruff check && python error_rate.py`
+            readings = [it for it in readings if not it.aside or it.name == name]
         for among in (own, readings):
             if found := names.find(name, among, loose=False):
                 return found
         self._add_spaced(name)
         if name in self._best:
             return [self._best[name]]
-        for among in (own, readings):
-            if found := names.find(name, [it for it in among if it.name != BARE]):
-                return found
+        if found := names.find(name, [it for it in own or readings if it.name != BARE]):
+            return found
         # The name is a label for a bare number, unless it may be a slip for a name beside it.
-        number = self._best.get(BARE)
         beside = number and any(it.source == number.source for it in own if it is not number)
         return [number] if number and (not beside or number.headline and " " in name) else []
 
