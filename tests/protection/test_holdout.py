@@ -1,10 +1,11 @@
 import json
-import os
 from random import Random
 
 import pytest
+from typer.testing import CliRunner
 
 import trialog
+from trialog._cli.main import app
 from trialog.events import Origin
 from trialog_builtin.holdout import Holdout
 
@@ -73,7 +74,13 @@ def test_without_noise_any_loss_counts_and_a_pass_costs_one_run():
 
 
 @pytest.mark.slow
-def test_a_session_learns_nothing_but_the_verdict(repo, study):
+def test_a_session_learns_nothing_but_the_verdict(repo, study, monkeypatch):
+    def printed(*arguments, env=None):
+        result = CliRunner().invoke(app, arguments, env=env, catch_exceptions=False)
+        assert result.exit_code == 0 and result.stdout
+        return result.stdout
+
+    monkeypatch.chdir(repo.path)
     repo.commit(
         {
             "quiz.sh": 'echo "riddle words" >&2; . ./held.txt',
@@ -101,20 +108,20 @@ def test_a_session_learns_nothing_but_the_verdict(repo, study):
     assert "held-out" in state.experiments[2].reason and not state.experiments[6].results("holdout")
 
     secrets = ["quiz", "vault", "enigma", "riddle", *(f"{n}{n}00{n}{n}" for n in range(3, 9))]
-    env, log = os.environ | {"TRIALOG_SESSION": "s1"}, trialog.Project(repo.path).log
+    env, log = {"TRIALOG_SESSION": "s1"}, trialog.Project(repo.path).log
     seen = [log.blobs.text(it.brief) for it in state.sessions.values()]
     for command in ("log --json", "status --json", "search held-out --json", "show 0"):
-        seen.append(repo.trialog(*command.split(), env=env).stdout)
+        seen.append(printed(*command.split(), env=env))
     for number in ("2", "5"):  # what follows the facts is the agent's own diff
-        seen.append(repo.trialog("show", number, env=env).stdout.partition("diff --git")[0])
-    seen.append(repo.trialog("show", "5", "--output", env=env).stdout)
-    for line in repo.trialog("events", env=env).stdout.splitlines():
+        seen.append(printed("show", number, env=env).partition("diff --git")[0])
+    seen.append(printed("show", "5", "--output", env=env))
+    for line in printed("events", env=env).splitlines():
         payload = json.loads(line)["payload"]
         payload.get("config", {}).pop("agent_cmd", None)  # this test's script
         seen.append(json.dumps(payload))
     assert [(it, text) for it in secrets for text in seen if it in text] == []
 
-    users = repo.trialog("events").stdout + repo.trialog("show", "5").stdout
+    users = printed("events") + printed("show", "5")
     assert all(it in users for it in ("enigma", "770077", "riddle words"))
 
 
