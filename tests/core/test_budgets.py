@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 import trialog
@@ -48,10 +50,11 @@ def test_a_harness_that_breaks_its_promise_of_a_price_is_stopped(repo):
     assert (state.stopped.reason, state.iterations) == ("unmetered", 1)
 
 
-def test_tokens_are_counted_and_priced(repo):
+@pytest.mark.parametrize("workers", [1, 4])
+def test_tokens_are_counted_and_priced(repo, workers):
     agent = LOWER + """; echo '{"input_tokens": 900, "output_tokens": 100}' > "$TRIALOG_USAGE" """
     prices = trialog.Prices(input=1000, output=2000)
-    state = study(repo, agent, max_tokens=2000, settings=REPORTS, prices=prices)
+    state = study(repo, agent, max_tokens=2000, settings=REPORTS, prices=prices, workers=workers)
     assert (state.stopped.reason, state.tokens) == ("max-tokens", 2000)
     assert state.cost == pytest.approx(2.2)
 
@@ -85,3 +88,13 @@ def test_a_turn_that_crashes_is_not_free(repo, tmp_path, priced_by):
         agent += """; echo '{"cost_usd": 0.4}' > "$TRIALOG_USAGE" """
         settings = dict(settings=REPORTS)
     assert len(study(repo, agent, max_cost=1, backoff=0, **settings).sessions) == 3
+
+
+def test_the_time_since_a_crash_is_not_time_worked(repo, monkeypatch):
+    config = trialog.Config(
+        scope=("value.txt",), verify="cat value.txt", direction="lower", agent_cmd=LOWER
+    )
+    orphan, now = trialog.Study.start(config, repo.path), time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 86400)
+    trialog.Hand(orphan).describe(0, "a day later")
+    assert orphan.state.elapsed < 3600

@@ -20,6 +20,7 @@ from .diagnostics import configure
 from .files import read_config
 from .options import given, with_flags
 
+_HOOK_RULES = ("destructive", "secrets", "folders")
 _TEMPLATE = {
     "goal": ('"Make the parser faster"', "What the agent is to achieve."),
     "scope": ('["src/**"]', "Required: the files that the agent may change."),
@@ -123,10 +124,11 @@ def _probe(
         plugin = found.build(kind, name, config, project)
         readiness = plugin.detect()
         if kind == "harness" and plugin.abilities.agent and readiness.ready:
-            hooked = plugin.abilities.hooks and "safety" in config.preparers
-            note = " (safety hooks: " + (
-                "in force)" if hooked else "none; diff checks still apply)"
-            )
+            switches = config.settings.get("safety", {})
+            rules = [it for it in _HOOK_RULES if switches.get(it) not in (False, "false")]
+            hooked = rules and plugin.abilities.hooks and "safety" in config.preparers
+            said = f"in force: {', '.join(rules)}" if hooked else "none; diff checks still apply"
+            note = f" (safety hooks: {said})"
     except Exception as error:  # a plugin's failure is this command's subject
         readiness = Readiness(False, str(error))
     return "ok" if readiness.ready else "-", f"{readiness.detail}{note}".strip()

@@ -18,7 +18,9 @@ def exhausted(state: State, now: float) -> Stop | None:
     config = state.config
     if config.max_cost and spent(state) >= config.max_cost - 1e-9:
         return Stop("max-cost", True, f"The budget of ${config.max_cost:g} is spent.")
-    if config.max_tokens and (state.tokens or 0) >= config.max_tokens:
+    in_flight = len(state.open_sessions)
+    mean = (state.tokens or 0) / max(1, len(state.sessions) - in_flight)
+    if config.max_tokens and (state.tokens or 0) + in_flight * mean >= config.max_tokens:
         return Stop("max-tokens", True, f"The budget of {config.max_tokens:,} tokens is spent.")
     running = 0.0 if state.stopped else max(0.0, now - state.time)
     if config.max_time and state.elapsed + running >= config.max_time:

@@ -12,7 +12,7 @@ from threading import Thread, current_thread, main_thread
 from .._model.config import Config
 from .._model.errors import TrialogError
 from .._record.stream import Stream
-from ..events import Record
+from ..events import Record, StudyResumed, StudyStopped
 from .diagnostics import logger
 
 _OBSERVERS_GRACE = 20.0
@@ -37,6 +37,13 @@ def locked(stream: Stream, wait: bool = False) -> Iterator[None]:
                     ) from None
                 time.sleep(0.02)
         yield
+
+
+def note_dead_driver(stream: Stream) -> None:
+    """Close a crashed driver's shift, so that the time since does not count as time worked."""
+    with stream.transaction() as state:
+        if not state.stopped and not stream.log.driven(stream.id):
+            stream.append(StudyResumed(), StudyStopped("crashed", False, "Its driver died."))
 
 
 @contextmanager

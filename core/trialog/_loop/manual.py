@@ -42,6 +42,7 @@ class Hand:
     def __init__(self, study: Study) -> None:
         self._study, self._stream, self._project = study, study._stream, study.project
         self._detected: set[tuple[str, str]] = set()  # asking an agent's program takes seconds
+        custody.note_dead_driver(self._stream)
 
     def propose(
         self,

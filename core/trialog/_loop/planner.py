@@ -82,7 +82,10 @@ def _may_start_turn(state: State, blocked: bool, now: float) -> bool:
     if _exclusive(state) and (state.open_runs or blocked):
         return False
     # One turn at a time while its price is unknown, while turns fail, and while one plans.
-    cautious = (config.max_cost and not state.priced_turns) or state.turn_failures
+    unknown = (config.max_cost and not state.priced_turns) or (
+        config.max_tokens and not state.tokens
+    )
+    cautious = unknown or state.turn_failures
     if thinking and (cautious or thinking[0].experiment is None):
         return False
     return not budgets.pausing(state, state.turn_failures, now)

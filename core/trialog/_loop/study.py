@@ -129,6 +129,7 @@ class Study:
     @contextmanager
     def bench(self, on_record: Listener | None = None) -> Iterator[Bench]:
         """Make runs outside the loop. No driver may be at work."""
+        custody.note_dead_driver(self._stream)
         with custody.locked(self._stream), custody.listening(self._stream, on_record):
             config = self.state.config
             cast = assemble(self.project, config, load_plugins(self.project, config), agents=False)

@@ -19,7 +19,7 @@ from .._model.config import Config, Prices
 from .._model.errors import InfrastructureError
 from .._model.state import Session, State
 from ..events import Event, SessionFinished, StudyReconfigured, Usage
-from . import inputs, proposals
+from . import budgets, inputs, proposals
 from .diagnostics import logger
 
 _TRANSCRIPT_BYTES, _ENTRY_CHARACTERS = 8 * 2**20, 20_000
@@ -45,7 +45,8 @@ def new_turn(state: State, session: Session, brief: str, tree: Path, scratch: Pa
         env["TRIALOG_EXPERIMENT"] = str(session.experiment)
     if not config.agent_gpus:
         env |= dict.fromkeys(("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"), "")
-    left = config.max_cost and max(0.01, config.max_cost - state.cost)
+    others = budgets.spent(state) - state.cost / max(1, state.priced_turns)  # less this turn
+    left = config.max_cost and max(0.01, config.max_cost - others)
     return Turn(
         *(tree, brief, scratch, env, config.turn_timeout, session.model),
         max_cost=left,
