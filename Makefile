@@ -31,10 +31,10 @@ everything: $(VENV)/complete  ## Adds the contrib packages' own libraries (about
 $(VENV)/ready: pyproject.toml $(PROJECTS)
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) --upgrade "pip>=25.1"
-	$(PIP) --editable . --group test
-	$(PIP) --no-deps $(EDITABLE)
+	$(PIP) --editable . --group test hatchling editables
+	$(PIP) --no-build-isolation --no-deps $(EDITABLE)
 	touch $@
 
 $(VENV)/complete: $(VENV)/ready
-	$(PIP) --editable . $(EDITABLE) --group lint
+	$(PIP) --no-build-isolation --editable . $(EDITABLE) --group lint
 	touch $@
