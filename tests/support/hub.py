@@ -6,6 +6,7 @@ Uploads go through the SDK's real Xet client, into a store on disk.
 import json
 import re
 import secrets
+import shutil
 import threading
 import time
 from contextlib import contextmanager
@@ -111,8 +112,9 @@ class Hub:
     def _keep(self, digest):
         import hf_xet
 
-        store = f"local://{self.folder}/xet"
-        with hf_xet.XetSession().new_file_download_group(endpoint=store) as group:
+        # Only one process may open a store, and the driver still has it.
+        store = shutil.copytree(self.folder / "xet", self.folder / secrets.token_hex(8))
+        with hf_xet.XetSession().new_file_download_group(endpoint=f"local://{store}") as group:
             group.start_download_file(hf_xet.XetFileInfo(digest), str(self.folder / digest))
 
     def _run(self, owner, spec):

@@ -88,7 +88,7 @@ class HfBackend(LogBackend):
         said = f"Hugging Face says {stage}. {job.status.message or ''}".strip()
         if stage in _OVER:
             return Sighting("ended", f"{said} See {job.url}", job.id)
-        return Sighting("running" if stage == "RUNNING" else "queued", said, job.id)
+        return Sighting("running", "", job.id) if stage == "RUNNING" else Sighting("queued", said)
 
     def read_log(self, key: str, seen: Sighting) -> Iterable[str]:
         with self._calling() as api:

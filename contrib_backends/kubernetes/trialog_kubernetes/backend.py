@@ -42,7 +42,7 @@ class KubernetesBackend(LogBackend):
         )
         if not job["spec"]["template"]["spec"]["containers"][0]["image"]:
             advice = "Name an image with bash and Python: --set kubernetes.image=python:3.12"
-            return trialog.Readiness(False, f"{advice}, or a Job: --set kubernetes.manifest=FILE")
+            return trialog.Readiness(False, advice)
         if lacking := self._lacking():
             where = f"In the namespace {self._api.namespace}, this account may not"
             return trialog.Readiness(False, f"{where} {', '.join(lacking)}. Ask for these rights.")

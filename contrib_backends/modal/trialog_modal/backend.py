@@ -34,7 +34,7 @@ _REFUSALS = (
 class ModalBackend(LogBackend):
     class Settings(RemoteSettings, kw_only=True):
         image: str = ""  # in a registry; by default, Modal's Debian with Python
-        add_python: str = ""  # a version, for an image that has none
+        add_python: str | float = ""  # a version, for an image that has none
         app: Annotated[str, Meta(pattern=r"^[\w.-]{1,64}$")] = "trialog"
         environment: str = ""
         region: str = ""
@@ -106,7 +106,7 @@ class ModalBackend(LogBackend):
         said = status.termination_reason_name or status.state_name
         said = f"Modal says {said}. {status.message or ''}".strip()
         if status.state != SandboxState.TERMINATED:
-            return Sighting("running" if status.is_running else "queued", said)
+            return Sighting("running") if status.is_running else Sighting("queued", said)
         return Sighting("refused" if status.termination_reason in _HOPELESS else "ended", said)
 
     def read_log(self, key: str, seen: Sighting) -> Iterable[str]:
@@ -145,8 +145,9 @@ class ModalBackend(LogBackend):
     def _image(self) -> modal.Image:
         if not (tag := self._settings.image):
             return modal.Image.debian_slim()
-        image = modal.Image.from_registry(tag, add_python=self._settings.add_python or None)
-        return image.entrypoint([])
+        version = self._settings.add_python
+        version = "3.10" if version == 3.1 else str(version)  # if it was written as a number
+        return modal.Image.from_registry(tag, add_python=version or None).entrypoint([])
 
     def _volumes(self) -> dict[str, modal.Volume]:
         return {
