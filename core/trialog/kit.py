@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from ._model.errors import suggest
     from ._model.scope import editable, matches
     from ._model.summary import describe, number, summarize
+    from ._plugins.cast import resolve_profile
+    from ._plugins.skills import Skill, find_skills
     from ._remote.logged import LogBackend, Sighting
     from ._remote.parcels import Parcel, RemoteSettings
     from ._remote.station import Station, StationSettings
-    from ._plugins.cast import resolve_profile
-    from ._plugins.skills import Skill, find_skills
 else:
     from ._lazy import exporter
 

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, STUDY
 
 import trialog
+from support import ROOT, STUDY
 from trialog import events
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
