@@ -196,3 +196,35 @@ def test_a_cache_goes_when_it_could_be_stale_and_setup_stays(repo, rig, tmp_path
     repo.commit({"Makefile": "all:"})
     assert [builds(), builds("sleep 900", timeout=3.0), builds()] == [1, 2, 1]
     assert (tmp_path / "setups").read_text() == "ran\n"
+
+
+def test_pruning_spares_what_the_user_keeps_under_root(rig, tmp_path):
+    far = tmp_path / "far"
+    rig.run("true")
+    (pool,) = far.glob("checkouts/*")
+    theirs = ["jobs/sweep/checkout", "jobs/a.sh", "checkouts/repo/1/tree/a", "bundles/a.zip"]
+    ours = ["jobs/left-1/checkout", f"checkouts/{pool.name}/7/tree/a", f"bundles/{'a' * 40}.zip"]
+    for name in [*theirs, "pruned", *ours]:
+        (far / name).parent.mkdir(parents=True, exist_ok=True)
+        (far / name).write_text(f"{pool}/7" if name in ours else "mine")
+    for path in far.rglob("*"):
+        os.utime(path, (0, 0))
+    assert rig.run("true").outcome == ("exited", 0)
+    assert {(far / name).read_text() for name in [*theirs, "pruned"]} == {"mine"}
+    assert not [name for name in ours if (far / name).exists()]
+
+
+def test_an_input_is_never_linked_through_a_link(repo, tmp_path):
+    (there := tmp_path / "disk/raw").mkdir(parents=True)
+    (there / "rows").write_text("there\n")
+    (repo.path / "data").symlink_to(there.parent)
+    repo.commit({})
+    rig = Rig(repo, configure(tmp_path, paths={"data/raw": str(there)}))
+    assert rig.run("cat data/raw/rows", link=("data/raw",)).output == b"there\n"
+    assert (there / "rows").read_text() == "there\n"
+
+
+def test_bytecode_does_not_stay_with_what_setup_made(rig):
+    setup = {"setup": "mkdir -p __pycache__ env/__pycache__", "setup_key": "k"}
+    rig.run("touch __pycache__/old.pyc env/__pycache__/kept.pyc", **setup)
+    assert rig.run("find . -name '*.pyc'", **setup).output == b"./env/__pycache__/kept.pyc\n"

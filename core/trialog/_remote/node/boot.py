@@ -12,6 +12,7 @@ from __future__ import annotations
 import errno
 import json
 import os
+import re
 import select
 import shlex
 import signal
@@ -24,7 +25,7 @@ from typing import Any
 
 from ..._jobs import wrapper
 from . import report
-from .tree import Checkout, read_bundles, remove
+from .tree import Checkout, parents, read_bundles, remove
 
 UNUSED = 30 * 86400  # after this long, a checkout, a bundle or a job's folder is removed
 WATCHED = 20_000  # files of one mapped input
@@ -135,7 +136,7 @@ def work(order: dict[str, Any], root: str, home: str, folder: str, folders: list
     uploaded = [path for path, (kind, _) in read_bundles(inputs)[0].items() if kind != "folder"]
     spec["watch"] += uploaded
     for name, target in order["paths"].items():
-        spec["watch"] += link(f"{checkout.path}/{name}", name, os.path.expanduser(target), order)
+        spec["watch"] += link(checkout.path, name, os.path.expanduser(target), order)
     made = [sys.executable, "-I", os.path.abspath(sys.argv[0]), "made", home, order["setup_key"]]
     spec["setup"] = f"(\n{order['setup']}\n) && {shlex.join(made)}" if fresh else ""
     spec["cwd"] = checkout.path
@@ -148,11 +149,14 @@ def work(order: dict[str, Any], root: str, home: str, folder: str, folders: list
     wrapper.job(folder, True)
 
 
-def link(path: str, name: str, target: str, order: dict[str, Any]) -> list[str]:
+def link(tree: str, name: str, target: str, order: dict[str, Any]) -> list[str]:
     """Link to an input that is on this machine already. Returns its files."""
     if not os.path.exists(target):
         raise Refusal(f"{target} does not exist. Put {name} there, or correct `paths`.")
-    remove(path)
+    for parent in sorted(parents([name])):  # through a link, `remove` would reach the user's files
+        if os.path.islink(f"{tree}/{parent}"):
+            os.unlink(f"{tree}/{parent}")
+    remove(path := f"{tree}/{name}")
     os.makedirs(os.path.dirname(path), exist_ok=True)
     os.symlink(os.path.realpath(target), path)
     if not os.path.isdir(target):
@@ -184,7 +188,7 @@ def lease(pool: str, folder: str) -> str:
 
 def prune(root: str) -> None:
     """Once a day, remove what has lain unused."""
-    now, mark = time.time(), f"{root}/pruned"
+    now, mark = time.time(), f"{root}/.trialog-pruned"
     if os.path.exists(mark) and now - os.path.getmtime(mark) < 86400:
         return
     import glob
@@ -193,9 +197,20 @@ def prune(root: str) -> None:
     for pattern in ("bundles/*", "checkouts/*/*", "jobs/*"):
         for path in glob.glob(f"{glob.escape(root)}/{pattern}"):
             with suppress(OSError):
-                if now - os.path.getmtime(path) > UNUSED:
+                if now - os.path.getmtime(path) > UNUSED and is_ours(root, path):
                     os.rename(path, f"{path}.old")  # so that no job takes it half removed
                     remove(f"{path}.old")
+
+
+def is_ours(root: str, path: str) -> bool:
+    """`root` may be a folder in which the user has `jobs` or `checkouts` of their own."""
+    name = os.path.relpath(path, root)
+    if name.startswith("jobs/"):
+        with open(f"{path}/checkout", "rb") as file:
+            return file.read(4096).startswith(os.fsencode(f"{root}/checkouts/"))
+    if re.fullmatch(r"checkouts/.*-[0-9a-f]{8}.*/\d+(\.old)*", name):
+        return os.path.isdir(f"{path}/tree")
+    return bool(re.fullmatch(r"bundles/[0-9a-f]{40}\.(zip|pyz|json)(\.[0-9a-f]{8})?", name))
 
 
 def own_folder(root: str) -> str:

@@ -81,7 +81,9 @@ class Checkout:
         # A cache that setup left empty can be dropped later without running setup again.
         empty = [name for name in self.note["caches"] if is_empty(f"{self.path}/{name}")]
         known = {**self.note["files"], **{name: [FOLDER] for name in empty}}
-        self.note.update(setup_key=key, made=strangers(self.path, known, []))
+        # Python would take old bytecode for a source of the same size, written in the same second.
+        made = [it for it in strangers(self.path, known, []) if not it.endswith("__pycache__")]
+        self.note.update(setup_key=key, made=made)
         self.save()
 
     def note_exit(self) -> None:
