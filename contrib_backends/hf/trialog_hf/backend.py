@@ -87,7 +87,7 @@ class HfBackend(LogBackend):
         stage = getattr(job.status.stage, "value", job.status.stage)
         said = f"Hugging Face says {stage}. {job.status.message or ''}".strip()
         if stage in _OVER:
-            return Sighting("ended", f"{said} See {job.url}", job.id)
+            return Sighting("ended", f"{said} See {job.url}", job.id, "OOMKilled" in said)
         return Sighting("running", "", job.id) if stage == "RUNNING" else Sighting("queued", said)
 
     def read_log(self, key: str, seen: Sighting) -> Iterable[str]:

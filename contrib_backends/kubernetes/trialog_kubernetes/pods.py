@@ -44,7 +44,10 @@ def started(pod: Object) -> Sighting | None:
         if cannot or end["exitCode"] in (126, 127):
             advice = "The image needs sh, bash and Python 3.8 or newer; see `python`."
             return Sighting("refused", f"{said(end)}. {advice}")
-        return Sighting("ended", said(status) or f"{end.get('reason')} ({end['exitCode']})", log)
+        # Without a limit it was the node that ran out, perhaps because of another pod.
+        limited = "memory" in pod["spec"]["containers"][0].get("resources", {}).get("limits", {})
+        detail = said(status) or f"{end.get('reason')} ({end['exitCode']})"
+        return Sighting("ended", detail, log, limited and end.get("reason") == "OOMKilled")
     if status.get("phase") in ("Failed", "Succeeded", "Unknown"):
         return Sighting("ended", said(status) or f"its pod is {status['phase']}")
     return Sighting("running", "", log) if "running" in state else None

@@ -21,6 +21,7 @@ _MOUNT = "/trialog"
 _LONGEST = 24 * 3600  # of a Sandbox's life
 _ENTRIES = 20_000  # the most of a log that Modal gives at once
 _HOPELESS = (SandboxTerminationReason.START_FAILED, SandboxTerminationReason.SPEND_LIMIT)
+_GREEDY = (SandboxTerminationReason.MEMORY_LIMIT, SandboxTerminationReason.MEMORY_THRASHING)
 _PASSING = (
     *(exception.ConnectionError, exception.InternalError, exception.ServiceError),
     *(exception.ResourceExhaustedError, exception.TimeoutError, ConnectionError, TimeoutError),
@@ -107,7 +108,9 @@ class ModalBackend(LogBackend):
         said = f"Modal says {said}. {status.message or ''}".strip()
         if status.state != SandboxState.TERMINATED:
             return Sighting("running") if status.is_running else Sighting("queued", said)
-        return Sighting("refused" if status.termination_reason in _HOPELESS else "ended", said)
+        if status.termination_reason in _HOPELESS:
+            return Sighting("refused", said)
+        return Sighting("ended", said, out_of_memory=status.termination_reason in _GREEDY)
 
     def read_log(self, key: str, seen: Sighting) -> Iterable[str]:
         with _calling():

@@ -69,8 +69,7 @@ class SlurmBackend:
 
     def ensure(self, job: trialog.Job) -> None:
         settings, name = self._settings, f"trialog-{job.key}"
-        kind = (settings.host, settings.partition, settings.constraint, job.resources.gpu_type)
-        parcel = self._station.deliver(job, ":".join(["slurm", *filter(None, kind)]))
+        parcel = self._station.deliver(job, self._place(job.resources))
         folder = self._station.folder(job.key)
         argv = [
             *("sbatch", *self._options(job.resources, parcel.time_limit), "--parsable"),
@@ -109,10 +108,13 @@ class SlurmBackend:
                 "memory_gb, time), or name another partition or account.",
                 "stop",
             )
-        if state in ("COMPLETED", "FORGOTTEN"):
+        # Slurm also says OUT_OF_MEMORY of a job that lost one process and went on to its result.
+        if state in ("COMPLETED", "FORGOTTEN", "OUT_OF_MEMORY"):
             lost = time.monotonic() - self._gone.setdefault(key, time.monotonic()) > _DISK_LAG
         else:
             lost = state in _ENDED
+        if lost and state == "OUT_OF_MEMORY" and status.state == "running":
+            return self._station.out_of_memory(key, self._place(self._resources), offset)
         if lost:
             hint = "" if status.state == "running" else "Can the nodes reach `root` and `python`?"
             detail = f"Slurm job {number} left no result ({state}). {seen.log or hint}"
@@ -133,6 +135,11 @@ class SlurmBackend:
         self._station.discard(key)
         self._receipts.pop(key, None)
         self._gone.pop(key, None)
+
+    def _place(self, wanted: trialog.Resources) -> str:
+        settings = self._settings
+        kind = (settings.host, settings.partition, settings.constraint, wanted.gpu_type)
+        return ":".join(["slurm", *filter(None, kind)])
 
     def _state(self, key: str) -> tuple[str, str]:
         """From one `squeue` for all jobs. Empty while that is older than the job."""

@@ -25,12 +25,14 @@ _FRAME = re.compile(r"@trialog ((\S+) ([a-z]+) (\d{1,12}) ([A-Za-z0-9+/=]*)) ([0
 class Sighting:
     """What a service says of a job. `refused` means that it can never start.
 
-    A job that `ended` with no result in its log is lost, whatever its exit code was.
+    A job that `ended` with no result in its log is lost, whatever its exit code was. But if it
+    went `out_of_memory` while its command ran, the command crashed.
     """
 
     state: Literal["queued", "running", "ended", "refused"]
     detail: str = ""  # why it waits, ended or was refused
     id: str = ""  # the service's own name for it, if the backend needs one
+    out_of_memory: bool = False  # killed at its own limit, and not for a shortage on its host
 
 
 @dataclass
@@ -173,6 +175,9 @@ class LogBackend(ABC):
             pause = max((now - reading.began) / 50, 2 * (time.monotonic() - now))
             reading.due = time.monotonic() + max(self.interval, min(15.0, pause))
             if reading.ended and not reading.complete and now - reading.ended >= self.log_lag:
+                if seen.out_of_memory and reading.running and not reading.pieces:
+                    output = bytes(reading.output)
+                    return self._shipper.out_of_memory(key, self.host, output, offset)
                 cut = "the service dropped part of its log. " if reading.size else ""
                 detail = f"{cut}{seen.detail or 'it ended without a result'} {reading.chatter}"
                 return JobStatus("lost", bytes(reading.output[offset:]), detail=detail.strip())

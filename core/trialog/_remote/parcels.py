@@ -25,6 +25,7 @@ from .._plugins.context import Context
 from .bundles import Bundles
 
 _HEADROOM = 600  # seconds for unpacking, and for sending the result
+_KILLED = 137  # a shell's exit code for SIGKILL
 RESULT_BYTES = ARTIFACT_BYTES + 8 * KEEP
 
 
@@ -143,6 +144,18 @@ class Shipper:
         errors = folder / "errors"
         said = errors.read_text(errors="replace").strip()[-300:] if errors.exists() else ""
         return JobStatus("lost", output, detail=said or "its process ended without a result")
+
+    def out_of_memory(self, key: str, host: str, output: bytes, offset: int) -> JobStatus:
+        """The result that the job's supervisor would have left, had it outlived the command."""
+        folder = self.folder(key)
+        remove(folder)
+        (folder / "files").mkdir(parents=True)
+        output += b"\n[trialog: the run was killed at its memory limit]\n"
+        (folder / "output").write_bytes(output)
+        (folder / "stdout").touch()
+        result = {"outcome": "exited", "exit_code": _KILLED, "host": host}
+        (folder / "result.json").write_text(json.dumps(result))
+        return JobStatus("done", output[offset:], folder)
 
     def folder(self, key: str) -> Path:
         return self.project.cache_dir / "results" / key

@@ -122,6 +122,13 @@ class Station:
             raise
         return Glance(status, seen["receipt"], seen["alive"], seen["log"])
 
+    def out_of_memory(self, key: str, place: str, offset: int) -> JobStatus:
+        """A crash, for a job that was killed at its memory limit while its command ran."""
+        output = b""
+        while (seen := self.glance(key, len(output))) and seen.status.output:
+            output += seen.status.output
+        return self._shipper.out_of_memory(key, place, output, offset)
+
     def receipt(self, key: str) -> tuple[str, bool] | None:
         """A known job's receipt, and whether it has left its result."""
         seen = self._channel.call("receipt", key)
