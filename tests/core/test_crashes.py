@@ -12,7 +12,7 @@ import pytest
 
 import trialog
 import trialog.kit
-from support import STUDY, missing, survivors, wait_for
+from support import STUDY, missing, need, survivors, wait_for
 from trialog._jobs.launch import wrapper_command
 
 KILLS = int(os.environ.get("TRIALOG_TEST_KILLS", "12"))
@@ -213,3 +213,15 @@ def test_a_full_disk_loses_nothing_and_blames_no_candidate(
     repo.trialog("resume")
     assert repo.statuses() == ["keep"] * 4
     repo.trialog("audit")
+
+
+@pytest.mark.slow
+def test_moving_to_another_backend_cancels_the_old_ones_jobs(repo, tmp_path):
+    need("bwrap")
+    driver, _ = held_study(repo, tmp_path)
+    driver.kill()
+    driver.communicate()
+    study = trialog.Study(None, repo.path)
+    study.reconfigure({"backend": "sandbox"})
+    assert [run.outcome for run in study.state.experiments[1].runs] == ["cancelled"]
+    wait_for(lambda: not survivors())

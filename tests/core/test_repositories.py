@@ -297,3 +297,10 @@ def test_an_agent_cannot_use_the_users_commands(repo, tmp_path):
     study(repo, "echo 9 > value.txt", f"({tries}) 2> {tmp_path}/said; true")
     assert (tmp_path / "said").read_text().count("Only the user") == 4
     assert (repo.git("rev-parse", "HEAD"), repo.git("status", "--porcelain")) == (head, "")
+
+
+def test_a_setup_that_edits_a_tracked_file_does_so_for_every_run(make_repo):
+    repo = make_repo({"value.txt": "10\n", "offset": "0\n"})
+    verify = "set -e; expr $(cat value.txt) + $(cat offset)"
+    state = study(repo, "echo 11 > value.txt", setup="echo 100 > offset", verify=verify)
+    assert values(state) == [110, 111]

@@ -106,7 +106,7 @@ class _Narrator:
         lanes = 1 if self.state.timed and not config.overlap else min(config.slots, config.workers)
         yield (
             f"       A run takes {duration(seconds)}: expect up to {3600 * lanes / seconds:,.0f} "
-            "experiments an hour, less the agent's time and repeats of close calls."
+            "experiments an hour, less the agent's time, queueing and repeats of close calls."
         )
         if self.state.timed and not config.overlap and config.workers > 1:
             yield "       The metric is a duration, so runs have the machine alone (--overlap)."

@@ -46,7 +46,9 @@ def prepare(project: Project, worktree: Worktree, job: Job, folder: Path) -> str
     # What setup made is whatever is untracked after it. The wrapper's folder takes the list,
     # since a sandbox may write nowhere else.
     listing = shlex.quote(str(folder / "files/.out/.setup-made"))
-    return f"(\n{job.setup}\n) && git ls-files -z --others --directory > {listing}"
+    # If it edits tracked files, the next run would undo that, so it must run for each.
+    note = f"! git diff-files --quiet || git ls-files -z --others --directory > {listing}"
+    return f"(\n{job.setup}\n) && {{ {note}; }}"
 
 
 def finish(home: Path, job: Job, folder: Path, exited: bool) -> None:

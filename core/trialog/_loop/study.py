@@ -15,7 +15,7 @@ from .._jobs.nursery import nursery
 from .._model.config import Config, overlay, validate
 from .._model.errors import InfrastructureError, UsageError
 from .._model.state import State
-from .._plugins.cast import assemble, load_plugins
+from .._plugins.cast import assemble, load_plugins, resolve_profile
 from .._record.stream import Stream
 from ..events import (
     Event,
@@ -155,24 +155,33 @@ class Study:
             self._stream.append(StopRequested())
             return True
         with custody.locked(self._stream):
-            state = self.state
-            if not (keys := list(state.open_runs)):
+            if not self.state.open_runs:
                 return False
-            plugins = load_plugins(self.project, state.config)
-            backend = assemble(self.project, state.config, plugins, agents=False).backend
-            self._stream.append(StudyResumed())  # the time since the crash was not time worked
-            trouble = None
-            for key in keys:
-                try:
-                    if backend.poll(key, 0, 0).state != "done":  # a result is kept for `resume`
-                        backend.cancel(key)
-                        self._stream.append(RunFinished(key, "cancelled"))
-                except InfrastructureError as error:  # the other jobs may still be within reach
-                    trouble = f"The job {key} may still be running: {error} Then stop again."
-            self._stream.append(StudyStopped("stopped", False, "Stopped on request."))
-        if trouble:
-            raise InfrastructureError(trouble, "stop")
+            if unreached := self._cancel_jobs(for_good=False):
+                raise InfrastructureError(f"{unreached} Then stop again.", "stop")
         return True
+
+    def _cancel_jobs(self, for_good: bool) -> str | None:
+        """Cancel a dead driver's jobs, and say if one was out of reach.
+
+        Unless it is for good, a finished or unreachable job stays open for `resume`.
+        """
+        config, unreached = self.state.config, None
+        plugins = load_plugins(self.project, config)
+        backend = assemble(self.project, config, plugins, agents=False).backend
+        self._stream.append(StudyResumed())  # the time since the crash was not time worked
+        for key in list(self.state.open_runs):
+            try:
+                if not for_good and backend.poll(key, 0, 0).state == "done":
+                    continue
+                backend.cancel(key)
+            except InfrastructureError as error:
+                unreached = f"The job {key} may still be running on {config.backend}: {error}"
+                if not for_good:
+                    continue
+            self._stream.append(RunFinished(key, "cancelled"))
+        self._stream.append(StudyStopped("stopped", False, "Stopped on request."))
+        return unreached
 
     def reconfigure(self, changes: Mapping[str, Any], accept_inputs: bool = False) -> None:
         """Change settings for what is still to come. No driver may be at work."""
@@ -204,6 +213,9 @@ class Study:
                 start.preflight(
                     config, assemble(self.project, config, load_plugins(self.project, config))
                 )
+                moved = state.open_runs and _placement(config) != _placement(state.config)
+                if moved and (unreached := self._cancel_jobs(for_good=True)):
+                    events.append(StudyWarned(unreached))
             if accept_inputs and (names := inputs.changed(self.project.root, state.inputs)):
                 now = {name: inputs.fingerprint(self.project.root / name) for name in state.inputs}
                 text = f"{', '.join(names)} changed after experiment {state.highest}."
@@ -226,6 +238,12 @@ class Study:
 def run(config: Config, project: Where = ".", on_record: Listener | None = None) -> State:
     """Start a study and drive it until it stops."""
     return Study.start(config, project).drive(on_record)
+
+
+def _placement(config: Config) -> object:
+    """When this changes, the new backend cannot find the old one's jobs."""
+    placed = resolve_profile(config)
+    return placed.backend, placed.settings.get(placed.backend, {})
 
 
 def _await_clean_up() -> None:

@@ -78,6 +78,9 @@ class Checkout:
 
     def note_setup(self, key: str) -> None:
         """What setup made is whatever is there after it that no bundle holds."""
+        for path, known in self.note["files"].items():
+            if not self.intact(f"{self.path}/{path}", known, *known[:2]):
+                return  # the next run would undo setup's edit, so setup must run for each
         # A cache that setup left empty can be dropped later without running setup again.
         empty = [name for name in self.note["caches"] if is_empty(f"{self.path}/{name}")]
         known = {**self.note["files"], **{name: [FOLDER] for name in empty}}
