@@ -204,7 +204,7 @@ def test_a_full_disk_loses_nothing_and_blames_no_candidate(
     if filler == "agent":
         agent = f"[ $TRIALOG_EXPERIMENT = 3 ] && {fill}; {agent}"
     else:
-        verify = f"grep -qx 7 value.txt && {fill}; {verify}"
+        verify = f"bash -c 'grep -qx 7 value.txt && {fill}; true'; {verify}"
     options = "--verify", verify, "--agent-cmd", agent, "--iterations", "4", "--set", "backoff=0"
     stopped = repo.trialog("run", *STUDY, *options, expect=1)
     assert "space" in stopped.stderr or "full" in stopped.stderr

@@ -76,7 +76,7 @@ def run_agent(
         finally:
             with suppress(OSError):
                 line.shutdown(socket.SHUT_WR)
-            code = line.recv(16)  # comes once every descendant has ended
+            code = line.recv(16, socket.MSG_WAITALL)  # until the wrapper, too, has ended
     return AgentExit(outcome, int(code or 137), errors.decode(errors="replace"))
 
 

@@ -58,7 +58,7 @@ class Roster:
                 self._own(name, data, record.time)
             case events.StudyResumed():
                 self.trouble = ""
-            case events.StudyStopped(reason, False, text) if reason != "idle":
+            case events.StudyStopped(reason, False, text) if reason not in ("idle", "crashed"):
                 self.trouble = text
             case events.ProposalMade(experiment=number, origin=origin) if origin.purpose == "merge":
                 # A win over a former champion is settled by its merge.
