@@ -19,24 +19,36 @@ else:
 
 
 def serve(channel: socket.socket) -> None:
+    """Keep one child forked and waiting, so that no request waits for a fork."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so the dead need no collecting
     while True:
-        header, descriptors, _, _ = socket.recv_fds(channel, 8, 16)
-        if not header:
-            return
-        body, size = b"", int.from_bytes(header)
-        while len(body) < size and (more := channel.recv(size - len(body))):
-            body += more
+        taken, tell = os.pipe()
         if not os.fork():
             try:
-                channel.detach()
-                grow(json.loads(body), descriptors)
+                os.close(taken)
+                if received := receive(channel):
+                    os.write(tell, b".")
+                    os.close(tell)
+                    grow(*received)
             except BaseException as error:
                 os.write(2, f"{error}\n".encode(errors="replace"))
             finally:
                 os._exit(0)
-        for descriptor in descriptors:
-            os.close(descriptor)
+        os.close(tell)
+        if not os.read(taken, 1):
+            return
+        os.close(taken)
+
+
+def receive(channel: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
+    header, descriptors, _, _ = socket.recv_fds(channel, 8, 16)
+    if not header:
+        return None
+    body, size = b"", int.from_bytes(header)
+    while len(body) < size and (more := channel.recv(size - len(body))):
+        body += more
+    channel.detach()
+    return json.loads(body), descriptors
 
 
 def grow(request: dict[str, Any], descriptors: list[int]) -> None:
@@ -45,8 +57,9 @@ def grow(request: dict[str, Any], descriptors: list[int]) -> None:
     for target, source in enumerate(descriptors[:3]):
         os.dup2(source, target)
         os.close(source)
-    os.environ.clear()
-    os.environ.update(request["env"])
+    for name in os.environ.keys() - request["env"].keys():
+        del os.environ[name]
+    os.environ.update(request["env"].items() - os.environ.items())
     if "job" in request:
         wrapper.job(request["job"], locked=True)
         return

@@ -18,6 +18,7 @@ from ..events import Event, SessionFinished, SessionStarted, StudyStopped, Study
 from . import brief, canary, inputs, jobs, proposals
 from .advice import explain_baseline
 from .bench import Bench, Interrupted
+from .berth import Berth
 from .contest import advance
 from .diagnostics import logger
 from .planner import next_step, turns
@@ -45,6 +46,7 @@ class Driver:
         self._halt, self._propose = halt, propose
         self._tasks: dict[str, _Task] = {}
         self._done: SimpleQueue[tuple[str, list[Event] | BaseException]] = SimpleQueue()
+        self._berths: list[Berth] = []
         self._branched: int | None = None
         self._log = logger().bind(study=stream.id)
 
@@ -69,6 +71,9 @@ class Driver:
             )
             self._abandon(failure)
             raise failure from error
+        finally:
+            for berth in self._berths:
+                berth.release()
 
     def _loop(self) -> Stop:
         while not self._halt.is_set():
@@ -118,7 +123,8 @@ class Driver:
                 self._spawn(run.key, watch.work, watch)
         for session in turns(state):
             if session.key not in self._tasks:
-                turn = LoopTurn(self._project, state, session, cast.harnesses[session.harness])
+                harness = cast.harnesses[session.harness]
+                turn = LoopTurn(self._project, state, session, harness, self._berths)
                 for preparer in cast.preparers:
                     turn.turn = preparer.prepare(turn.turn, state)
                 self._spawn(session.key, turn.work)
@@ -216,10 +222,9 @@ class Driver:
                 self._stream.append(StudyStopped(stop.reason, stop.finished, text))
 
     def _decide_vetoed(self) -> None:
-        for it in list(self._stream.state.open_experiments.values()):
-            if it.veto and isinstance(
-                need := advance(self._stream.state, self._cast.rules, it), Store
-            ):
+        state = self._stream.state
+        for it in [it for it in state.open_experiments.values() if it.veto]:
+            if isinstance(need := advance(state, self._cast.rules, it), Store):
                 self._stream.append(*need.events)
 
     def _abandon(self, error: BaseException) -> None:

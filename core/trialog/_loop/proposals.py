@@ -1,6 +1,7 @@
 """Turns a tree into a pinned commit and the events that propose it."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._git.commands import Git
@@ -37,9 +38,11 @@ def propose(
     **fields: Any,
 ) -> list[Event]:
     assert rival.commit
-    commit = git.commit(tree, [it.commit or "" for it in parents], f"experiment: {description}")
-    git.pin(study, commit)
-    changes = git.changes(rival.commit, commit)
+    with ThreadPoolExecutor(1) as aside:
+        comparing = aside.submit(git.changes, rival.commit, tree)
+        commit = git.commit(tree, [it.commit or "" for it in parents], f"experiment: {description}")
+        git.pin(study, commit)
+    changes = comparing.result()
     deletes = any(change.removed for change in changes)
     simpler = deletes and sum(change.removed - change.added for change in changes) > 0
     proposal = ProposalMade(

@@ -13,13 +13,13 @@ import msgspec
 
 from .._git.commands import GitError
 from .._git.project import Project
-from .._git.worktree import Worktree
 from .._model.agents import Entry, Harness, Turn, TurnResult
 from .._model.config import Config, Prices
 from .._model.errors import InfrastructureError
 from .._model.state import Session, State
 from ..events import Event, SessionFinished, StudyReconfigured, Usage
 from . import budgets, inputs, proposals
+from .berth import Berth
 from .diagnostics import logger
 
 _TRANSCRIPT_BYTES, _ENTRY_CHARACTERS = 8 * 2**20, 20_000
@@ -100,12 +100,17 @@ def _priced(usage: Usage, prices: Prices, outcome: str) -> Usage:
 class LoopTurn:
     """One of the loop's turns. It is made on the driver's thread, and `work` runs on another."""
 
-    def __init__(self, project: Project, state: State, session: Session, harness: Harness) -> None:
+    def __init__(
+        self, project: Project, state: State, session: Session, harness: Harness, free: list[Berth]
+    ) -> None:
+        """It takes a worktree from `free`, or a new one, and leaves it there afterwards."""
         self._project, self._session, self._harness = project, session, harness
         self._study, self._config, self._inputs = state.id, state.config, state.inputs
         self._parent = state.experiments[session.origin.parents[0]]
         self._rival = state.experiments[session.origin.rival or 0]
-        self._worktree = Worktree.lease(project, "sessions")
+        self._free, self._timed = free, state.timed
+        self._berth = free.pop(0) if free else Berth(project, state.config.link)
+        self._worktree = self._berth.worktree
         self._scratch = scratch_folder(project)
         brief = project.log.blobs.text(session.brief)
         self.turn = new_turn(state, session, brief, self._worktree.path, Path(self._scratch.name))
@@ -113,9 +118,7 @@ class LoopTurn:
     def work(self, cancel: Flag) -> list[Event]:
         try:
             try:
-                self._worktree.switch(self._parent.commit or "", self._config.link)
-                for name in self._config.link:
-                    inputs.shield(self._worktree.path / name)
+                self._berth.occupy(self._parent.commit or "")
             except (GitError, OSError) as error:
                 return [SessionFinished(self._session.key, "retry", error=str(error))]
             turn = replace(self.turn, cancel=cancel)
@@ -133,7 +136,9 @@ class LoopTurn:
                 return [msgspec.structs.replace(finished, outcome="retry", error=cause)]
         finally:
             self._scratch.cleanup()
-            self._worktree.release()
+            if not (self._timed or cancel.is_set()):  # nothing may overlap a timed run
+                self._berth.tidy(self._rival.commit or "")
+            self._free.append(self._berth)
 
     def _directions(self, result: TurnResult, finished: SessionFinished) -> list[Event]:
         text = self._project.log.mask(result.text)
