@@ -207,3 +207,12 @@ def test_a_winner_that_conflicts_can_be_made_again_unchanged(repo):
     again = trialog.Study(None, repo.path)
     again.reconfigure({"iterations": 3, "agent_cmd": third})
     assert statuses(again.drive()) == ["keep", "conflict", "keep"]
+
+
+@pytest.mark.slow
+def test_a_flood_of_output_is_capped_and_its_end_is_read(repo):
+    verify = "yes 'a line of a long log' | head -n 1000000; echo score: $(cat value.txt)"
+    state = study(repo, "echo 9 > value.txt", verify=verify, canary=False)
+    assert statuses(state) == ["keep"]
+    stored = trialog.Project(repo.path).log.blobs.text(state.experiments[1].runs[0].output)
+    assert len(stored) < 8 * 2**20 + 100 and "left out the middle" in stored

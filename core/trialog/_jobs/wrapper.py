@@ -58,7 +58,8 @@ class Capped:
 
     def close(self) -> None:
         dropped = self.size - KEEP - len(self.tail)
-        note = b"\n[trialog: %d bytes left out]\n" % dropped if dropped > 0 else b""
+        # With no number in it, which could be read as a metric.
+        note = b"\n[trialog left out the middle of this output]\n" if dropped > 0 else b""
         rest = note + self.tail
         while rest:
             rest = rest[self.file.write(rest) :]

@@ -49,7 +49,8 @@ class Output:
 
     @cached_property
     def stdout(self) -> str:
-        return self._blobs.text(self._run.stdout)
+        same = self._run.stdout == self._run.output  # nothing went to stderr
+        return self.text if same else self._blobs.text(self._run.stdout)
 
     def file(self, name: str) -> str | None:
         """An artifact by its path; `$TRIALOG_OUT/x` is `.out/x`. None if the run wrote none."""
