@@ -215,4 +215,4 @@ def test_a_flood_of_output_is_capped_and_its_end_is_read(repo):
     state = study(repo, "echo 9 > value.txt", verify=verify, canary=False)
     assert statuses(state) == ["keep"]
     stored = trialog.Project(repo.path).log.blobs.text(state.experiments[1].runs[0].output)
-    assert len(stored) < 8 * 2**20 + 100 and "left out the middle" in stored
+    assert len(stored) < 4 * 2**20 + 100 and "left out the middle" in stored

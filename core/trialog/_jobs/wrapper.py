@@ -34,7 +34,7 @@ import sys
 import time
 from typing import Any, Callable
 
-KEEP = 4 * 2**20  # of each end of a stream
+KEEP = 2 * 2**20  # of each end of a stream
 ARTIFACT_BYTES, ARTIFACT_FILES = 200 * 2**20, 1000
 GRACE = 2.0
 MARK = "TRIALOG_WRAPPER"

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 BARE = "number"  # the name of a number that was printed without one
-KEPT = 4 * 2**20  # characters of each end of an output
+KEPT = 2 * 2**20  # characters of each end of an output
 BLANK = r"[^\S\n]"
 
 _ESCAPES = re.compile(
