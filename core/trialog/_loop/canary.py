@@ -16,7 +16,7 @@ from .steps import DoubtGuard, MakeCanary, Stop
 _GARBAGE = b"<<<<<<< )]} trialog broke this file on purpose \"'\n"
 _BLIND_GUARD = (
     "The guard passed with the scoped files broken, so it may not be testing the candidate. "
-    "Look for an editable install or an absolute path."
+    "Look for an editable install or an absolute path, and check that it finds its tests."
 )
 _SAMPLES = 3
 _DEVIATIONS = 10  # about the 99% point of Student's t for three samples
@@ -82,9 +82,9 @@ def doubt_guard(project: Project, state: State) -> Stop | StudyWarned:
                     "canary",
                     False,
                     f"The guard passed with the scoped files broken, and {link} has an editable "
-                    "install of your own checkout, so it tests that and not the candidate. Put "
-                    "PYTHONPATH=src (or your package's folder) before the guard command too and "
-                    "run again, or pass --no-canary if this is expected.",
+                    "install of your own checkout, which it may be testing in the candidate's "
+                    "place. Put PYTHONPATH=src (or your package's folder) before the guard command "
+                    "too, and check that it finds its tests. Pass --no-canary if this is expected.",
                 )
     return StudyWarned(_BLIND_GUARD)
 
