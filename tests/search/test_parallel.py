@@ -64,7 +64,11 @@ def test_each_run_has_a_device_to_itself_and_agents_have_none(lab, repo, monkeyp
 def test_all_runs_for_one_decision_use_one_device(lab, repo):
     steps = [f"echo {value} > value.txt" for value in (9, 8, 7)]
     state = lab.run(repo, *steps, guard="true", workers=3, devices=("0", "1"), policy="tree")
-    assert len(state.experiments[3].runs) == 2
+    # The champion runs too if it has yet to meet this device, which depends on timing.
+    assert [run.purpose for run in state.experiments[3].runs if run.subject == 3] == [
+        "verify",
+        "guard",
+    ]
     assert all(len({run.device for run in it.runs}) == 1 for it in state.experiments.values())
 
 
