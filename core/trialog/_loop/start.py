@@ -19,8 +19,8 @@ _TASK_FILES = {
     "just": "justfile",
     "npm": "package.json",
     "yarn": "package.json",
+    "pnpm": "package.json",
 }
-_TASK_FILES["pnpm"] = "package.json"
 
 
 def settle(project: Project, config: Config, base: str, loop: bool) -> tuple[Config, list[str]]:
