@@ -26,7 +26,7 @@ reference: everything  ## Writes docs/reference.md from the code
 
 everything: $(VENV)/complete  ## Adds the contrib packages' own libraries (about 1 GB)
 
-.venv-demo/ready: pyproject.toml $(shell find core plugins skills -name '*.py')
+.venv-demo/ready: pyproject.toml $(shell find core cli libraries plugins skills -name '*.py')
 	$(PYTHON) -m venv .venv-demo
 	.venv-demo/bin/pip --disable-pip-version-check install --quiet .
 	touch $@

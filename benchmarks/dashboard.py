@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 
 import trialog
 from trialog import events as ev
-from trialog._record.stream import Stream
+from trialog.store.writer import StudyWriter
 from trialog.testing import Repository
 
 LIMIT = 3
@@ -35,32 +35,77 @@ def history(count):
     """Eight events for each experiment. One in 25 is kept, and one in 20 crashes."""
     blob, commit, chance, best, champion = "b" * 64, "c" * 40, random.Random(0), 3.0, 0
     config = trialog.Config(name="study", verify="python train.py", direction="lower")
-    yield ev.StudyStarted(msgspec.to_builtins(config), commit)
-    yield ev.ProposalMade(0, commit, commit, "baseline", ev.Origin("baseline"))
-    yield ev.DecisionMade(0, "baseline", "", best, True)
+    yield ev.StudyStarted(config=msgspec.to_builtins(config), base=commit)
+    yield ev.ProposalMade(
+        experiment=0,
+        commit=commit,
+        tree=commit,
+        description="baseline",
+        origin=ev.Origin("baseline"),
+    )
+    yield ev.DecisionMade(experiment=0, status="baseline", reason="", value=best, promoted=True)
     for n in range(1, count + 1):
         status = chance.choices(["keep", "crash", "discard"], [4, 5, 91])[0]
         values = {"keep": best * 0.997, "discard": best + chance.expovariate(20)}
         value, turn, run = values.get(status), f"s{n}", f"run-{n}"
         origin = ev.Origin("propose", (champion,), champion)
         change, idea = ev.Change("train.py", "M", "100644", 3, 1), "A longer warm-up helps. " * 8
-        yield ev.SessionStarted(turn, "command", blob, "", n, origin)
-        yield ev.SessionFinished(turn, "ok", ev.Usage(9000, 800, 0, 0.04), blob)
-        yield ev.ProposalMade(n, commit, f"{n:040}", f"Idea {n}", origin, idea, turn, (change,))
-        yield ev.VerificationRecorded("scope", n)
-        yield ev.RunRequested(run, "verify", commit, config.verify, n, n, n, 0, 60.0)
-        yield ev.RunFinished(run, "exited", 0, 0.5, blob, blob, {}, "host")
-        yield ev.VerificationRecorded("metric", n, run, value=value)
+        yield ev.SessionStarted(
+            session=turn, harness="command", brief=blob, model="", experiment=n, origin=origin
+        )
+        yield ev.SessionFinished(
+            session=turn, outcome="ok", usage=ev.Usage(9000, 800, 0, 0.04), transcript=blob
+        )
+        yield ev.ProposalMade(
+            experiment=n,
+            commit=commit,
+            tree=f"{n:040}",
+            description=f"Idea {n}",
+            origin=origin,
+            hypothesis=idea,
+            session=turn,
+            changes=(change,),
+        )
+        yield ev.VerificationRecorded(verifier="scope", experiment=n)
+        yield ev.RunRequested(
+            run=run,
+            purpose="verify",
+            commit=commit,
+            command=config.verify,
+            seed=n,
+            experiment=n,
+            subject=n,
+            slot=0,
+            timeout=60.0,
+        )
+        yield ev.RunFinished(
+            run=run,
+            outcome="exited",
+            exit_code=0,
+            duration=0.5,
+            output=blob,
+            stdout=blob,
+            files={},
+            host="host",
+        )
+        yield ev.VerificationRecorded(verifier="metric", experiment=n, run=run, value=value)
         reason = f"{value} against the champion's {best}."
-        yield ev.DecisionMade(n, status, reason, value, status == "keep", {"noise": 0.01})
+        yield ev.DecisionMade(
+            experiment=n,
+            status=status,
+            reason=reason,
+            value=value,
+            promoted=status == "keep",
+            evidence={"noise": 0.01},
+        )
         if status == "keep":
             best, champion = value, n
-    yield ev.StudyStopped("iterations", True, "The limit is reached.")
+    yield ev.StudyStopped(reason="iterations", finished=True, text="The limit is reached.")
 
 
 def repository(folder, count):
     repo = Repository(Path(folder, str(count)), {"train.py": ""})
-    Stream(trialog.Project(repo.path).log, "f" * 16).append(*history(count))
+    StudyWriter(trialog.Project(repo.path).log, "f" * 16).append(*history(count))
     return repo
 
 

@@ -15,10 +15,10 @@ import msgspec
 
 import trialog
 from trialog import events as ev
-from trialog._loop.actions import Merge, StartTurn, Stop, Store
-from trialog._loop.planner import next_step
-from trialog._model.fold import apply
-from trialog._plugins.cast import Rules
+from trialog.engine.actions import Merge, StartTurn, Stop, Store
+from trialog.engine.planner import next_step
+from trialog.model.fold import apply
+from trialog.plugins.selection import Rules
 from trialog_builtin.confirm.interval import compare
 from trialog_builtin.greedy import Greedy
 from trialog_builtin.race.judge import Race
@@ -86,8 +86,14 @@ class Simulation:
         self.state, self.now, self.agenda = trialog.State(id="s"), 0.0, []
         self.truth, self.effect = {0: 0.0}, {}
         self.record(
-            ev.StudyStarted(msgspec.to_builtins(config), "0"),
-            ev.ProposalMade(0, "0", "0", "baseline", ev.Origin("baseline")),
+            ev.StudyStarted(config=msgspec.to_builtins(config), base="0"),
+            ev.ProposalMade(
+                experiment=0,
+                commit="0",
+                tree="0",
+                description="baseline",
+                origin=ev.Origin("baseline"),
+            ),
         )
 
     def choose(self, state, random):
@@ -109,11 +115,22 @@ class Simulation:
                     self.record(*events)
                 case StartTurn(number, origin):
                     self.record(
-                        ev.SessionStarted(f"s{number}", "simulated", "", "", number, origin)
+                        ev.SessionStarted(
+                            session=f"s{number}",
+                            harness="simulated",
+                            brief="",
+                            model="",
+                            experiment=number,
+                            origin=origin,
+                        )
                     )
                 case Merge(winner, reason, value):
                     champion, number = self.state.champion, self.state.next_number
-                    self.record(ev.DecisionMade(winner, "discard", reason, value))
+                    self.record(
+                        ev.DecisionMade(
+                            experiment=winner, status="discard", reason=reason, value=value
+                        )
+                    )
                     origin = ev.Origin("merge", (champion, winner), champion, True, winner)
                     self.propose(number, origin, self.effect[winner])
                 case None:
@@ -123,22 +140,37 @@ class Simulation:
 
     def finish(self, event):
         if isinstance(event, ev.SessionStarted):
-            self.record(ev.SessionFinished(event.session, "ok"))
+            self.record(ev.SessionFinished(session=event.session, outcome="ok"))
             self.propose(event.experiment, event.origin, next(self.proposals))
             return
         self.request = event
         value = self.world(self.truth[event.subject], event.seed)
         self.record(
-            ev.RunFinished(event.run, "exited", 0, 1.0, host=self.place(event)),
+            ev.RunFinished(
+                run=event.run, outcome="exited", exit_code=0, duration=1.0, host=self.place(event)
+            ),
             ev.VerificationRecorded(
-                "metric", event.experiment, event.run, value=value, details=self.details
+                verifier="metric",
+                experiment=event.experiment,
+                run=event.run,
+                value=value,
+                details=self.details,
             ),
         )
 
     def propose(self, number, origin, effect):
         self.effect[number], self.truth[number] = effect, self.truth[origin.parents[0]] + effect
         name = str(number)
-        self.record(ev.ProposalMade(number, name, name, "", origin, simpler=self.simpler))
+        self.record(
+            ev.ProposalMade(
+                experiment=number,
+                commit=name,
+                tree=name,
+                description="",
+                origin=origin,
+                simpler=self.simpler,
+            )
+        )
 
 
 def totals(judge, shape, stream, seeds, **settings):

@@ -19,7 +19,7 @@ import psutil
 
 import trialog
 from trialog import events as ev
-from trialog._record.stream import Stream
+from trialog.store.writer import StudyWriter
 from trialog.testing import Repository
 
 # Every fifth experiment is a keep.
@@ -152,12 +152,18 @@ def busy(folder, quick):
 def synthetic(folder, experiments):
     """A repository whose log holds a study with eight events for each experiment."""
     repo = repository(folder)
-    stream, blob, commit = Stream(trialog.Project(repo.path).log, "f" * 16), "b" * 64, "c" * 40
+    stream, blob, commit = StudyWriter(trialog.Project(repo.path).log, "f" * 16), "b" * 64, "c" * 40
     config = trialog.Config(name="big", verify="bash verify.sh", direction="lower")
     stream.append(
-        ev.StudyStarted(msgspec.to_builtins(config), commit),
-        ev.ProposalMade(0, commit, commit, "baseline", ev.Origin("baseline")),
-        ev.DecisionMade(0, "baseline", "", 1.0, True),
+        ev.StudyStarted(config=msgspec.to_builtins(config), base=commit),
+        ev.ProposalMade(
+            experiment=0,
+            commit=commit,
+            tree=commit,
+            description="baseline",
+            origin=ev.Origin("baseline"),
+        ),
+        ev.DecisionMade(experiment=0, status="baseline", reason="", value=1.0, promoted=True),
     )
     origin, change = ev.Origin("propose", (0,), 0), (ev.Change("value.txt", "M", "100644", 1, 1),)
     for start in range(1, experiments + 1, 1000):
@@ -165,16 +171,63 @@ def synthetic(folder, experiments):
             for n in range(start, min(start + 1000, experiments + 1)):
                 turn, run = f"s{n}", f"{stream.id}-{n}"
                 stream.append(
-                    ev.SessionStarted(turn, "command", blob, "", n, origin),
-                    ev.SessionFinished(turn, "ok", ev.Usage(9000, 800, 0, 0.04), blob),
-                    ev.ProposalMade(
-                        n, commit, f"{n:040}", f"Try idea {n}", origin, "", turn, change
+                    ev.SessionStarted(
+                        session=turn,
+                        harness="command",
+                        brief=blob,
+                        model="",
+                        experiment=n,
+                        origin=origin,
                     ),
-                    ev.VerificationRecorded("scope", n),
-                    ev.RunRequested(run, "verify", commit, config.verify, n, n, n, 0, 60.0),
-                    ev.RunFinished(run, "exited", 0, 0.5, blob, blob, {}, "host"),
-                    ev.VerificationRecorded("metric", n, run, value=2.0, metrics={"loss": 2.0}),
-                    ev.DecisionMade(n, "discard", "Worse: 2 against 1.", 2.0, False, {"runs": 1}),
+                    ev.SessionFinished(
+                        session=turn,
+                        outcome="ok",
+                        usage=ev.Usage(9000, 800, 0, 0.04),
+                        transcript=blob,
+                    ),
+                    ev.ProposalMade(
+                        experiment=n,
+                        commit=commit,
+                        tree=f"{n:040}",
+                        description=f"Try idea {n}",
+                        origin=origin,
+                        hypothesis="",
+                        session=turn,
+                        changes=change,
+                    ),
+                    ev.VerificationRecorded(verifier="scope", experiment=n),
+                    ev.RunRequested(
+                        run=run,
+                        purpose="verify",
+                        commit=commit,
+                        command=config.verify,
+                        seed=n,
+                        experiment=n,
+                        subject=n,
+                        slot=0,
+                        timeout=60.0,
+                    ),
+                    ev.RunFinished(
+                        run=run,
+                        outcome="exited",
+                        exit_code=0,
+                        duration=0.5,
+                        output=blob,
+                        stdout=blob,
+                        files={},
+                        host="host",
+                    ),
+                    ev.VerificationRecorded(
+                        verifier="metric", experiment=n, run=run, value=2.0, metrics={"loss": 2.0}
+                    ),
+                    ev.DecisionMade(
+                        experiment=n,
+                        status="discard",
+                        reason="Worse: 2 against 1.",
+                        value=2.0,
+                        promoted=False,
+                        evidence={"runs": 1},
+                    ),
                 )
     return repo
 

@@ -1,3 +1,3 @@
-from ._cli.main import main
+from trialog_cli.main import main
 
 main()

@@ -4,9 +4,83 @@ A later release may add a field with a default, or a kind. It never renames or r
 Fields that hold a *blob* hold the SHA-256 of a file in the blob store.
 """
 
-from typing import Any, ClassVar
+from enum import StrEnum
+from typing import Any, ClassVar, Self
 
 from msgspec import Struct
+
+
+class StoredName(StrEnum):
+    """Base of the enums in events. A member equals its stored text, and prints like it.
+
+    A value that this release does not know, such as a workflow's own status, is kept as it is.
+    """
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self:
+        member = str.__new__(cls, value)
+        member._name_ = member._value_ = str(value)
+        return member
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Status(StoredName):
+    """What became of an experiment."""
+
+    PENDING = "pending"
+    BASELINE = "baseline"
+    KEEP = "keep"
+    DISCARD = "discard"
+    DONE = "done"  # it ran, in a study that judges nothing
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    PRUNED = "pruned"
+    NO_METRIC = "no-metric"
+    REJECTED = "rejected"
+    NO_CHANGE = "no-change"
+    DUPLICATE = "duplicate"
+    CONFLICT = "conflict"
+    CANCELLED = "cancelled"
+
+
+class Purpose(StoredName):
+    """Why a turn was taken, or an experiment made."""
+
+    BASELINE = "baseline"
+    PLAN = "plan"
+    PROPOSE = "propose"
+    REPAIR = "repair"
+    RESOLVE = "resolve"
+    MERGE = "merge"
+    MANUAL = "manual"
+    STEP = "step"
+
+
+class TurnOutcome(StoredName):
+    """How an agent's turn ended. `wait`, `retry` and `stop` are the remedies of a failure."""
+
+    OK = "ok"
+    INTERRUPTED = "interrupted"
+    WAIT = "wait"
+    RETRY = "retry"
+    STOP = "stop"
+    DONE = "done"  # the harness has nothing left to try
+
+
+class RunOutcome(StoredName):
+    """How a job ended. The first four are results. After the others, the run is asked for again."""
+
+    EXITED = "exited"
+    TIMEOUT = "timeout"
+    PRUNED = "pruned"
+    SETUP_FAILED = "setup-failed"
+    CANCELLED = "cancelled"
+    SUSPENDED = "suspended"
+    WAIT = "wait"
+    RETRY = "retry"
+    STOP = "stop"
 
 
 class Event(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -41,7 +115,7 @@ class Change(Struct, frozen=True, gc=False):
 class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
     """Where an experiment comes from, and what it has to beat."""
 
-    purpose: str = "propose"  # baseline, propose, repair, resolve, merge, manual or step
+    purpose: Purpose = Purpose.PROPOSE
     parents: tuple[int, ...] = ()
     rival: int | None = None  # the champion when the work began
     merge: bool = True  # whether a win over a former champion is merged onto the present one
@@ -50,7 +124,7 @@ class Origin(Struct, frozen=True, omit_defaults=True, gc=False):
     tag: str = ""  # the search policy's own label, such as an island
 
 
-class StudyStarted(Event, frozen=True):
+class StudyStarted(Event, frozen=True, kw_only=True):
     """The first event of every study."""
 
     kind = "study.started"
@@ -62,7 +136,7 @@ class StudyStarted(Event, frozen=True):
     parent: str | None = None  # the study whose workflow started this one
 
 
-class StudyReconfigured(Event, frozen=True):
+class StudyReconfigured(Event, frozen=True, kw_only=True):
     """Settings changed. `changes` holds only those."""
 
     kind = "study.reconfigured"
@@ -70,7 +144,7 @@ class StudyReconfigured(Event, frozen=True):
     protected: tuple[str, ...] = ()  # further files to watch
 
 
-class StudyForked(Event, frozen=True):
+class StudyForked(Event, frozen=True, kw_only=True):
     """The events before this one are a copy of the study `source`, up to its hash `head`."""
 
     kind = "study.forked"
@@ -80,47 +154,47 @@ class StudyForked(Event, frozen=True):
     parent: str | None = None  # takes the place of the one in `study.started`
 
 
-class StudyRedacted(Event, frozen=True):
+class StudyRedacted(Event, frozen=True, kw_only=True):
     """A secret was masked in earlier events. `digests` has each one's new digest, by seq."""
 
     kind = "study.redacted"
     digests: dict[int, str]
 
 
-class StudyResumed(Event, frozen=True):
+class StudyResumed(Event, frozen=True, kw_only=True):
     """A driver took the study up again."""
 
     kind = "study.resumed"
 
 
-class StudySteered(Event, frozen=True):
+class StudySteered(Event, frozen=True, kw_only=True):
     """The user left a note for later briefs."""
 
     kind = "study.steered"
     text: str
 
 
-class StudyWarned(Event, frozen=True):
+class StudyWarned(Event, frozen=True, kw_only=True):
     """Something that the user should know when reading the results."""
 
     kind = "study.warned"
     text: str
 
 
-class InputsRecorded(Event, frozen=True):
+class InputsRecorded(Event, frozen=True, kw_only=True):
     """Fingerprints of the linked inputs, which must hold for the rest of the study."""
 
     kind = "inputs.recorded"
     fingerprints: dict[str, str]
 
 
-class StopRequested(Event, frozen=True):
+class StopRequested(Event, frozen=True, kw_only=True):
     """Someone asked the driver to stop."""
 
     kind = "stop.requested"
 
 
-class StudyConfirmed(Event, frozen=True):
+class StudyConfirmed(Event, frozen=True, kw_only=True):
     """Baseline and champion were measured afresh. A positive gain is an improvement."""
 
     kind = "study.confirmed"
@@ -133,7 +207,7 @@ class StudyConfirmed(Event, frozen=True):
     text: str
 
 
-class StudyStopped(Event, frozen=True):
+class StudyStopped(Event, frozen=True, kw_only=True):
     """The driver left. `finished` is false when there is work left for `resume`."""
 
     kind = "study.stopped"
@@ -144,7 +218,7 @@ class StudyStopped(Event, frozen=True):
     exit_code: int = 0  # what a workflow's gate said
 
 
-class SessionStarted(Event, frozen=True):
+class SessionStarted(Event, frozen=True, kw_only=True):
     """An agent is about to take a turn. `experiment` reserves that number for its proposal."""
 
     kind = "session.started"
@@ -156,18 +230,18 @@ class SessionStarted(Event, frozen=True):
     origin: Origin = Origin()
 
 
-class SessionFinished(Event, frozen=True):
-    """A turn ended: `ok`, `interrupted`, or a failure's remedy (`wait`, `retry`, `stop`)."""
+class SessionFinished(Event, frozen=True, kw_only=True):
+    """A turn ended."""
 
     kind = "session.finished"
     session: str
-    outcome: str
+    outcome: TurnOutcome
     usage: Usage = Usage()
     transcript: str | None = None  # blob of JSON Lines
     error: str = ""
 
 
-class ProposalMade(Event, frozen=True):
+class ProposalMade(Event, frozen=True, kw_only=True):
     """An experiment got its commit. A draft is not run, and may be proposed again."""
 
     kind = "proposal.made"
@@ -184,7 +258,7 @@ class ProposalMade(Event, frozen=True):
     draft: bool = False
 
 
-class ExperimentDescribed(Event, frozen=True):
+class ExperimentDescribed(Event, frozen=True, kw_only=True):
     """An experiment got a new description. Its commit is unchanged."""
 
     kind = "experiment.described"
@@ -192,7 +266,7 @@ class ExperimentDescribed(Event, frozen=True):
     description: str
 
 
-class RunRequested(Event, frozen=True):
+class RunRequested(Event, frozen=True, kw_only=True):
     """A job is about to start. A restarted driver finds it again by `run`."""
 
     kind = "run.requested"
@@ -209,16 +283,12 @@ class RunRequested(Event, frozen=True):
     hidden: bool = False  # never shown to an agent
 
 
-class RunFinished(Event, frozen=True):
-    """A job ended.
-
-    `exited`, `timeout`, `pruned` and `setup-failed` are results. `cancelled`, `suspended` and
-    the remedies `wait`, `retry` and `stop` are not, and the run is asked for again.
-    """
+class RunFinished(Event, frozen=True, kw_only=True):
+    """A job ended."""
 
     kind = "run.finished"
     run: str
-    outcome: str
+    outcome: RunOutcome
     exit_code: int | None = None
     duration: float | None = None
     output: str | None = None  # blob: stdout and stderr as they came
@@ -230,14 +300,14 @@ class RunFinished(Event, frozen=True):
     error: str = ""
 
 
-class VerificationRecorded(Event, frozen=True):
+class VerificationRecorded(Event, frozen=True, kw_only=True):
     """A verifier's finding on a run or, when `run` is None, on an experiment."""
 
     kind = "verification.recorded"
     verifier: str
     experiment: int | None = None
     run: str | None = None
-    veto: str | None = None  # the status that the experiment gets
+    veto: Status | None = None  # the status that the experiment gets
     reason: str = ""
     value: float | None = None
     metrics: dict[str, float] = {}
@@ -245,21 +315,21 @@ class VerificationRecorded(Event, frozen=True):
     details: dict[str, Any] = {}
 
 
-class DecisionMade(Event, frozen=True):
+class DecisionMade(Event, frozen=True, kw_only=True):
     """An experiment got its status. A `promoted` one is the champion from here on."""
 
     kind = "decision.made"
     experiment: int
-    status: str
+    status: Status
     reason: str
     value: float | None = None
     promoted: bool = False
     evidence: dict[str, Any] = {}
     flags: tuple[str, ...] = ()
-    followup: str | None = None  # repair or resolve: work for an agent
+    followup: Purpose | None = None  # repair or resolve: work for an agent
 
 
-class StepStarted(Event, frozen=True):
+class StepStarted(Event, frozen=True, kw_only=True):
     """A workflow began a step. `study` is the id of the child study that the step drives."""
 
     kind = "step.started"
@@ -268,7 +338,7 @@ class StepStarted(Event, frozen=True):
     study: str | None = None
 
 
-class StepCharged(Event, frozen=True):
+class StepCharged(Event, frozen=True, kw_only=True):
     """All that a step's child study has used so far."""
 
     kind = "step.charged"
@@ -279,7 +349,7 @@ class StepCharged(Event, frozen=True):
     tokens: int | None = None
 
 
-class StepFinished(Event, frozen=True):
+class StepFinished(Event, frozen=True, kw_only=True):
     """A step got its result, which stands from here on. A large one is a blob of JSON."""
 
     kind = "step.finished"
@@ -289,7 +359,7 @@ class StepFinished(Event, frozen=True):
     blob: str | None = None
 
 
-class PluginEvent(Event, frozen=True):
+class PluginEvent(Event, frozen=True, kw_only=True):
     """An event of a kind that the core does not know: `prefix.verb`, with any JSON object."""
 
     kind = "plugin"
@@ -319,36 +389,3 @@ class Row(Struct, frozen=True, gc=False):
     payload: str
     digest: str
     hash: str
-
-
-__all__ = [
-    "Change",
-    "DecisionMade",
-    "Event",
-    "ExperimentDescribed",
-    "InputsRecorded",
-    "Origin",
-    "PluginEvent",
-    "ProposalMade",
-    "Record",
-    "Row",
-    "RunFinished",
-    "RunRequested",
-    "SessionFinished",
-    "SessionStarted",
-    "StepCharged",
-    "StepFinished",
-    "StepStarted",
-    "StopRequested",
-    "StudyConfirmed",
-    "StudyForked",
-    "StudyReconfigured",
-    "StudyRedacted",
-    "StudyResumed",
-    "StudyStarted",
-    "StudySteered",
-    "StudyStopped",
-    "StudyWarned",
-    "Usage",
-    "VerificationRecorded",
-]

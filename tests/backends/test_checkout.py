@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import trialog
-from trialog._remote.bundles import Bundles
-from trialog._remote.node.tree import Checkout, remove
 from trialog.testing import Repository
+from trialog_kit.remote.bundles import Bundles
+from trialog_kit.remote.node.tree import Checkout, remove
 
 PATHS = st.sampled_from(["a", "b", "a/a", "a/b", "a/a/a", "b/\udcff é"])
 TREES = st.dictionaries(PATHS, st.sampled_from(["one", "two", "program", "link"]), max_size=4)

@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 import trialog
-from trialog._remote import bundles
-from trialog._remote.node import report
 from trialog.kit import LogBackend, RemoteSettings, Sighting
 from trialog.testing import BackendContract, Rig
+from trialog_kit.remote import bundles
+from trialog_kit.remote.node import report
 
 
 def oldest_python():

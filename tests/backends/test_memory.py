@@ -10,7 +10,6 @@ import pytest
 
 import trialog
 from support import need_module
-from trialog._jobs.folder import store_result
 from trialog.testing import Rig
 
 COMMAND = "echo loss: 1; sleep 900"
@@ -19,8 +18,7 @@ COMMAND = "echo loss: 1; sleep 900"
 def assert_crashed(rig, job):
     ending = rig.follow(job, backend=rig.connect())
     assert ending.output.startswith(b"loss: 1\n") and b"memory limit" in ending.output
-    blobs = trialog.Project(rig.repository.path).log.blobs
-    finished = store_result(job, ending.status.folder, blobs)
+    finished = ending.status.result
     assert (finished.outcome, finished.exit_code) == ("exited", 137)
     return finished
 

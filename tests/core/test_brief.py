@@ -2,8 +2,8 @@ import msgspec
 
 import trialog
 from trialog import events as ev
-from trialog._loop import brief
-from trialog._loop.actions import StartTurn
+from trialog.engine import brief
+from trialog.engine.actions import StartTurn
 
 
 def test_the_brief_stays_under_16_kb_after_5000_experiments(repo):
@@ -16,17 +16,45 @@ def test_the_brief_stays_under_16_kb_after_5000_experiments(repo):
     huge, base = study.project.log.blobs.put(b"\xff noise\n" * 6_500_000), study.state.base
     with study.transaction() as state:
         add = study._stream.append
-        add(ev.DecisionMade(0, "baseline", "", 10.0, True))
+        add(ev.DecisionMade(experiment=0, status="baseline", reason="", value=10.0, promoted=True))
         for n in range(1, 5001):
             keep = n % 7 == 0
             add(
-                ev.ProposalMade(n, base, str(n), long[:300], ev.Origin(parents=(0,)), long[:300]),
-                ev.RunRequested(str(n), "verify", base, "", 0, n, n),
-                ev.RunFinished(str(n), "exited", 1, 1.0, huge),
-                ev.DecisionMade(n, "keep" if keep else "crash", long[:300], 1.0, keep),
-                *[ev.StudySteered(long[:1500])] * (n % 50 == 0),
+                ev.ProposalMade(
+                    experiment=n,
+                    commit=base,
+                    tree=str(n),
+                    description=long[:300],
+                    origin=ev.Origin(parents=(0,)),
+                    hypothesis=long[:300],
+                ),
+                ev.RunRequested(
+                    run=str(n),
+                    purpose="verify",
+                    commit=base,
+                    command="",
+                    seed=0,
+                    experiment=n,
+                    subject=n,
+                ),
+                ev.RunFinished(
+                    run=str(n), outcome="exited", exit_code=1, duration=1.0, output=huge
+                ),
+                ev.DecisionMade(
+                    experiment=n,
+                    status="keep" if keep else "crash",
+                    reason=long[:300],
+                    value=1.0,
+                    promoted=keep,
+                ),
+                *[ev.StudySteered(text=long[:1500])] * (n % 50 == 0),
             )
-        add(*(ev.ProposalMade(n, base, str(n), long[:300]) for n in range(5001, 5020)))
+        add(
+            *(
+                ev.ProposalMade(experiment=n, commit=base, tree=str(n), description=long[:300])
+                for n in range(5001, 5020)
+            )
+        )
     choice = trialog.Choice(1, (2, 3), long, long)
     for purpose in ("propose", "repair", "resolve"):
         origin = ev.Origin(purpose, (5000,), follows=5000, direction=long)

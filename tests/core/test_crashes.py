@@ -13,7 +13,7 @@ import pytest
 import trialog
 import trialog.kit
 from support import STUDY, missing, need, survivors, wait_for
-from trialog._jobs.launch import wrapper_command
+from trialog_kit.jobs.launch import wrapper_command
 
 KILLS = int(os.environ.get("TRIALOG_TEST_KILLS", "12"))
 

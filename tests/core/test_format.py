@@ -14,9 +14,9 @@ import trialog
 from support import ROOT, STUDY
 from support.sharing import Clone, clones
 from trialog import events as ev
-from trialog._cli.main import app
-from trialog._record import chain
-from trialog._record.schema import FORMAT
+from trialog.store import chain
+from trialog.store.schema import FORMAT
+from trialog_cli.main import app
 from trialog_history.share import record
 
 FIXTURES = sorted(ROOT.glob("tests/fixtures/format-*"))
@@ -172,7 +172,10 @@ def test_a_newer_log_is_left_as_a_crash_left_it(tmp_path):
 
 def test_newer_pushes_and_exports_are_refused(repo, monkeypatch):
     remote, a, b = clones(repo)
-    old = [ev.ProposalMade(0, None, None, "Old"), ev.StudyStopped("imported", True)]
+    old = [
+        ev.ProposalMade(experiment=0, commit=None, tree=None, description="Old"),
+        ev.StudyStopped(reason="imported", finished=True),
+    ]
     study = trialog.Study.from_events(trialog.Config(name="old"), old, a.path)
     with monkeypatch.context() as later:
         later.setattr(record, "FORMAT", "2")

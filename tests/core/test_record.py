@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 import trialog
-from trialog._record.audit import audit
-from trialog._record.schema import journal_mode
+from trialog.store.audit import audit
+from trialog.store.schema import journal_mode
 
 
 @pytest.fixture

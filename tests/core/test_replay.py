@@ -11,11 +11,11 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 import trialog
 from trialog import events as ev
-from trialog._loop.actions import Merge, StartTurn, Stop, Store
-from trialog._loop.planner import next_step, turns
-from trialog._plugins.cast import Rules
-from trialog._record import audit
-from trialog._record.stream import Stream
+from trialog.engine.actions import Merge, StartTurn, Stop, Store
+from trialog.engine.planner import next_step, turns
+from trialog.plugins.selection import Rules
+from trialog.store import audit
+from trialog.store.writer import StudyWriter
 
 BLOB = "0" * 64
 
@@ -25,7 +25,7 @@ class Histories(RuleBasedStateMachine):
     def start(self, workers, judge):
         self.folder = tempfile.TemporaryDirectory()
         self.log = trialog.Log(Path(self.folder.name))
-        self.stream, self.seen = Stream(self.log, "abcd"), {}
+        self.stream, self.seen = StudyWriter(self.log, "abcd"), {}
         config = trialog.Config(
             name="s", verify="v", guard="g", direction="lower", harness="h", canary=False
         )
@@ -35,8 +35,14 @@ class Histories(RuleBasedStateMachine):
         search = build("policy", "climb", config)
         self.rules = Rules(search, build("judge", judge, config), guard, frozenset("h"))
         self.append(
-            ev.StudyStarted(msgspec.to_builtins(config), "c0"),
-            ev.ProposalMade(0, "c0", "t0", "baseline", ev.Origin("baseline")),
+            ev.StudyStarted(config=msgspec.to_builtins(config), base="c0"),
+            ev.ProposalMade(
+                experiment=0,
+                commit="c0",
+                tree="t0",
+                description="baseline",
+                origin=ev.Origin("baseline"),
+            ),
         )
 
     def append(self, *events):
@@ -51,11 +57,24 @@ class Histories(RuleBasedStateMachine):
                 case Store(events):
                     self.append(*events)
                 case StartTurn(number, origin):
-                    self.append(ev.SessionStarted(f"s{state.seq}", "h", BLOB, "", number, origin))
+                    self.append(
+                        ev.SessionStarted(
+                            session=f"s{state.seq}",
+                            harness="h",
+                            brief=BLOB,
+                            model="",
+                            experiment=number,
+                            origin=origin,
+                        )
+                    )
                 case Merge(number):
-                    self.append(ev.DecisionMade(number, "conflict", "", followup="resolve"))
+                    self.append(
+                        ev.DecisionMade(
+                            experiment=number, status="conflict", reason="", followup="resolve"
+                        )
+                    )
                 case Stop(reason, finished, text):
-                    self.append(ev.StudyStopped(reason, finished, text))
+                    self.append(ev.StudyStopped(reason=reason, finished=finished, text=text))
 
     @rule(
         data=st.data(),
@@ -79,42 +98,64 @@ class Histories(RuleBasedStateMachine):
             key = data.draw(st.sampled_from(keys))
             if session := state.open_sessions.get(key):
                 outcome = outcome.replace("bad", "interrupted")
-                self.append(ev.SessionFinished(key, outcome, ev.Usage(cost_usd=cost)))
+                self.append(
+                    ev.SessionFinished(session=key, outcome=outcome, usage=ev.Usage(cost_usd=cost))
+                )
                 if outcome == "ok":
                     number, origin = session.experiment, session.origin
                     self.append(
-                        ev.ProposalMade(number, key, f"t{value}", text, origin, session=key)
+                        ev.ProposalMade(
+                            experiment=number,
+                            commit=key,
+                            tree=f"t{value}",
+                            description=text,
+                            origin=origin,
+                            session=key,
+                        )
                     )
             elif outcome in ("retry", "wait"):
-                self.append(ev.RunFinished(key, outcome, error=text))
+                self.append(ev.RunFinished(run=key, outcome=outcome, error=text))
             else:
                 run = state.runs[key]
-                self.append(ev.RunFinished(key, "exited", int(outcome == "bad"), 0.1))
+                self.append(
+                    ev.RunFinished(
+                        run=key, outcome="exited", exit_code=int(outcome == "bad"), duration=0.1
+                    )
+                )
                 found = {"veto": "crash"} if outcome == "bad" else {"value": float(value)}
-                self.append(ev.VerificationRecorded("metric", run.experiment, key, **found))
+                self.append(
+                    ev.VerificationRecorded(
+                        verifier="metric", experiment=run.experiment, run=key, **found
+                    )
+                )
 
     @rule(
         event=st.builds(ev.StudySteered, st.text(max_size=8))
         | st.just(ev.StopRequested())
-        | st.just(ev.PluginEvent("other.did", {"x": [1]}))
+        | st.just(ev.PluginEvent(name="other.did", data={"x": [1]}))
         | st.builds(ev.StudyReconfigured, st.fixed_dictionaries({"iterations": st.integers(0, 30)}))
     )
     def another_process_appends(self, event):
-        Stream(self.log, "abcd").append(event)
+        StudyWriter(self.log, "abcd").append(event)
         state = self.stream.refresh()
         self.seen[state.seq] = copy.deepcopy(state)
 
     @rule()
     def crash_and_resume(self):
-        self.stream = Stream(self.log, "abcd")
+        self.stream = StudyWriter(self.log, "abcd")
         self.append(ev.StudyResumed())
-        self.append(*[ev.SessionFinished(it.key, "interrupted") for it in turns(self.stream.state)])
+        self.append(
+            *[
+                ev.SessionFinished(session=it.key, outcome="interrupted")
+                for it in turns(self.stream.state)
+            ]
+        )
 
     @rule()
     def a_failed_transaction_leaves_no_trace(self):
         try:
             with self.stream.transaction():
-                self.stream.append(ev.StudySteered("never"), ev.StopRequested())
+                self.stream.append(ev.StudySteered(text="never"), ev.StopRequested())
                 raise OSError
         except OSError:
             assert self.stream.state == self.seen[max(self.seen)]

@@ -7,7 +7,7 @@ import pytest
 
 import trialog
 from support import STUDY, need
-from trialog._git.worktree import Worktree
+from trialog.git.worktree import Worktree
 from trialog.testing import scripted_agent
 
 

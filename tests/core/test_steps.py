@@ -8,8 +8,8 @@ import pytest
 
 import trialog
 from support import wait_for
-from trialog._steps import answers
 from trialog.testing import ScriptedModel
+from trialog_kit.steps import answers
 
 PLUGIN = """
 import msgspec, trialog

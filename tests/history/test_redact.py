@@ -10,7 +10,7 @@ from msgspec.structs import replace
 import trialog
 from support.sharing import Clone, clones, holders, objects
 from trialog import events as ev
-from trialog._record import chain
+from trialog.store import chain
 from trialog_history.share import leaks
 
 SECRET = "zq8xw7plk3vvm91"

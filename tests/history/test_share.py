@@ -280,7 +280,10 @@ def test_many_commits_imports_and_remotes_that_are_not_there(repo, tmp_path, mon
     monkeypatch.setattr(record, "_PARENTS", 2)
     monkeypatch.setattr(record, "_ROWS_A_FILE", 3)
     a.study("speed", *(f"echo {value} > value.txt" for value in (11, 12, 13, 14)))
-    old = [ev.ProposalMade(0, None, None, "Old"), ev.StudyStopped("imported", True)]
+    old = [
+        ev.ProposalMade(experiment=0, commit=None, tree=None, description="Old"),
+        ev.StudyStopped(reason="imported", finished=True),
+    ]
     trialog.Study.from_events(trialog.Config(name="old"), old, a.path)
     a.cli("push", "../remote.git")
     b.cli("pull", str(remote.path))

@@ -14,8 +14,12 @@ CONFIG = trialog.Config(name="old", direction="lower")
 def history(number, value, status):
     origin = ev.Origin("propose", (0,)) if number else ev.Origin("baseline")
     return [
-        ev.ProposalMade(number, None, None, f"idea {number}", origin),
-        ev.DecisionMade(number, status, "", value, promoted=status != "discard"),
+        ev.ProposalMade(
+            experiment=number, commit=None, tree=None, description=f"idea {number}", origin=origin
+        ),
+        ev.DecisionMade(
+            experiment=number, status=status, reason="", value=value, promoted=status != "discard"
+        ),
     ]
 
 
@@ -50,7 +54,9 @@ def other(make_repo):
 
 def test_a_study_is_made_and_extended_all_or_nothing(study, repo):
     with pytest.raises(KeyError):
-        study.extend([*history(2, 7.0, "discard"), ev.DecisionMade(9, "keep", "")])
+        study.extend(
+            [*history(2, 7.0, "discard"), ev.DecisionMade(experiment=9, status="keep", reason="")]
+        )
     assert list(study.state.experiments) == [0, 1]
     study.extend(history(2, 7.0, "discard"))
     status = repo.json("status")

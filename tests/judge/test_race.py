@@ -187,9 +187,17 @@ def test_a_verdict_stands_while_other_runs_go_by(sim):
     it.propose(4, ev.Origin(parents=(2,)), 0)
     for n in range(300):
         it.record(
-            ev.RunRequested(f"r{n}", "verify", "2", "", n, 4, 2),
-            ev.RunFinished(f"r{n}", "exited"),
-            ev.VerificationRecorded("metric", 4, f"r{n}", value=50.0 + n),
+            ev.RunRequested(
+                run=f"r{n}",
+                purpose="verify",
+                commit="2",
+                command="",
+                seed=n,
+                experiment=4,
+                subject=2,
+            ),
+            ev.RunFinished(run=f"r{n}", outcome="exited"),
+            ev.VerificationRecorded(verifier="metric", experiment=4, run=f"r{n}", value=50.0 + n),
         )
     assert judge.judge(state, candidate, state.experiments[2]) == verdict
 

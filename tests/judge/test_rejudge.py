@@ -1,8 +1,8 @@
 import pytest
 
 import trialog
-from trialog._loop.rejudge import rejudge
 from trialog.testing import scripted_agent
+from trialog_kit.rejudge import rejudge
 
 
 def run(repo, *steps, **settings):

@@ -5,9 +5,9 @@ import pytest
 from typer.testing import CliRunner
 
 import trialog
-from trialog._cli.main import app
 from trialog.events import Origin
 from trialog_builtin.holdout import Holdout
+from trialog_cli.main import app
 
 
 class World:

@@ -17,7 +17,9 @@ from trialog.testing import scripted_agent
 from trialog_builtin.safety import notify
 from trialog_builtin.safety.settings import Settings
 
-STOP = StudyStopped("iterations", True, "All used.\x1b[2J\n  | a line of output")
+STOP = StudyStopped(
+    reason="iterations", finished=True, text="All used.\x1b[2J\n  | a line of output"
+)
 
 
 def study(repo, *steps, **fields):

@@ -26,10 +26,16 @@ class History:
         config = trialog.Config(direction="higher", policy=policy, **changes)
         self.search = PLUGINS.build("policy", policy, config)
         self.events = [
-            ev.StudyStarted(msgspec.to_builtins(config), "c"),
-            ev.ProposalMade(0, "c", "t", "baseline", ev.Origin("baseline")),
+            ev.StudyStarted(config=msgspec.to_builtins(config), base="c"),
+            ev.ProposalMade(
+                experiment=0,
+                commit="c",
+                tree="t",
+                description="baseline",
+                origin=ev.Origin("baseline"),
+            ),
             *self._measured(0, 0.0),
-            ev.DecisionMade(0, "baseline", "", 0.0, True),
+            ev.DecisionMade(experiment=0, status="baseline", reason="", value=0.0, promoted=True),
         ]
 
     @property
@@ -44,17 +50,33 @@ class History:
         choice = self.search.choose(state, Random(n))
         parents, rest = (choice.parent,), (choice.merge, None, choice.direction, choice.tag)
         origin = ev.Origin("propose", parents, state.champion, *rest)
-        self.events.append(ev.SessionStarted(f"s{n}", "agent", "", "", n, origin))
+        self.events.append(
+            ev.SessionStarted(
+                session=f"s{n}", harness="agent", brief="", model="", experiment=n, origin=origin
+            )
+        )
         return n, choice
 
     def finish(self, n, value, status=None):
         state = self.state
         wins = status is None and value > state.experiments[state.champion].value
         self.events += [
-            ev.SessionFinished(f"s{n}", "ok"),
-            ev.ProposalMade(n, "c", f"t{n}", "", state.sessions[f"s{n}"].origin),
+            ev.SessionFinished(session=f"s{n}", outcome="ok"),
+            ev.ProposalMade(
+                experiment=n,
+                commit="c",
+                tree=f"t{n}",
+                description="",
+                origin=state.sessions[f"s{n}"].origin,
+            ),
             *self._measured(n, value),
-            ev.DecisionMade(n, status or ("keep" if wins else "discard"), "", value, wins),
+            ev.DecisionMade(
+                experiment=n,
+                status=status or ("keep" if wins else "discard"),
+                reason="",
+                value=value,
+                promoted=wins,
+            ),
         ]
 
     def play(self, *values):
@@ -67,9 +89,19 @@ class History:
 
     def _measured(self, n, value):
         return [
-            ev.RunRequested(f"r{n}", "verify", "c", "", 0, n, n),
-            ev.RunFinished(f"r{n}", "exited", 0),
-            ev.VerificationRecorded("metric", n, f"r{n}", value=value, metrics={"size": n % 5}),
+            ev.RunRequested(
+                run=f"r{n}",
+                purpose="verify",
+                commit="c",
+                command="",
+                seed=0,
+                experiment=n,
+                subject=n,
+            ),
+            ev.RunFinished(run=f"r{n}", outcome="exited", exit_code=0),
+            ev.VerificationRecorded(
+                verifier="metric", experiment=n, run=f"r{n}", value=value, metrics={"size": n % 5}
+            ),
         ]
 
 
@@ -115,9 +147,13 @@ def test_choosing_reads_no_more_of_a_long_study_than_of_a_short_one(policy):
         for n in range(1, length):
             origin = ev.Origin(parents=(n - 1,), rival=n - 1, tag=f"island {n % 3 + 1}.1")
             history.events += [
-                ev.ProposalMade(n, "c", f"t{n}", "", origin),
+                ev.ProposalMade(
+                    experiment=n, commit="c", tree=f"t{n}", description="", origin=origin
+                ),
                 *history._measured(n, float(n)),
-                ev.DecisionMade(n, "keep", "", float(n), True),
+                ev.DecisionMade(
+                    experiment=n, status="keep", reason="", value=float(n), promoted=True
+                ),
             ]
         state = history.state
         state.experiments = Counted(state.experiments)

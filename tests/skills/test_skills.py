@@ -10,9 +10,9 @@ import typer
 
 import trialog
 from support import ROOT
-from trialog._cli.main import app
 from trialog.kit import find_skills
 from trialog_builtin.playbook.template import DEFAULT
+from trialog_cli.main import app
 from trialog_skills.install import install
 
 MANUAL = "sessions.md", "skills.md", "workflows.md", "moving-over.md"

@@ -77,7 +77,7 @@ def has(command, flag):
 
 
 def kinds():
-    own = [it for it in events.Event.__subclasses__() if it.__name__ in events.__all__]
+    own = [it for it in events.Event.__subclasses__()]
     rows = [
         [f"`{it.kind}`", f"`{it.__name__}`", code(f.name for f in msgspec.structs.fields(it))]
         for it in own

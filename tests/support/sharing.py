@@ -7,8 +7,8 @@ import subprocess
 from typer.testing import CliRunner
 
 import trialog
-from trialog._cli.main import app
 from trialog.testing import Repository, scripted_agent
+from trialog_cli.main import app
 
 
 class Clone(Repository):

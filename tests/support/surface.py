@@ -8,10 +8,10 @@ import re
 import msgspec
 import typer
 
-from trialog._model.state import Step
-from trialog._plugins.registry import Offer
-from trialog._record.redaction import Redaction
-from trialog._remote.station import Glance
+from trialog.model.state import Step
+from trialog.plugins.registry import Offer
+from trialog.store.redaction import Redaction
+from trialog_kit.remote.station import HostJobStatus
 
 MODULES = ("trialog", "trialog.events", "trialog.kit", "trialog.testing", "trialog_paper")
 # Trialog makes these and hands them out, so their constructors are no promise.
@@ -22,7 +22,7 @@ GIVEN = {
     "trialog.Log.redact()": Redaction,
     "trialog.Plugins.offers()": Offer,
     "trialog.State.steps[]": Step,
-    "trialog.kit.Station.glance()": Glance,
+    "trialog.kit.Station.glance()": HostJobStatus,
 }
 
 
@@ -75,7 +75,7 @@ def members(kind):
 def commands(command=None, path=()):
     """The words and the click object of every command, groups included."""
     if command is None:
-        from trialog._cli.main import app
+        from trialog_cli.main import app
 
         command = typer.main.get_command(app)
     yield path, command

@@ -54,11 +54,14 @@ class Roster:
     def apply(self, record: events.Record) -> None:
         self.seq = record.seq
         match record.event:
-            case events.PluginEvent(name, data) if name.startswith("manual."):
+            case events.PluginEvent(name=name, data=data) if name.startswith("manual."):
                 self._own(name, data, record.time)
             case events.StudyResumed():
                 self.trouble = ""
-            case events.StudyStopped(reason, False, text) if reason not in ("idle", "crashed"):
+            case events.StudyStopped(reason=reason, finished=False, text=text) if reason not in (
+                "idle",
+                "crashed",
+            ):
                 self.trouble = text
             case events.ProposalMade(experiment=number, origin=origin) if origin.purpose == "merge":
                 # A win over a former champion is settled by its merge.

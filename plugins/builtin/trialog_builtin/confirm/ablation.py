@@ -59,7 +59,7 @@ class Ablation:
         result = {"study": self._state.name, "champion": self._champion, "keeps": rows}
         result |= {"removed": removed, "commit": commit}
         result["branch"] = bench.branch("ablated", commit) if commit else None
-        bench.record(PluginEvent(_EVENT, result))
+        bench.record(PluginEvent(name=_EVENT, data=result))
         return result
 
     def _measure(self, step: str, commits: dict[str, str]) -> dict[str, rounds.Series]:
@@ -68,7 +68,7 @@ class Ablation:
         series = rounds.measure(self._bench, label, _PROBE, sides, self._settings.pairs)
         if series["champion"].broken:
             error = f"The champion keeps failing. {series['champion'].failures[-1]}"
-            self._bench.record(PluginEvent(_EVENT, {"error": error}))
+            self._bench.record(PluginEvent(name=_EVENT, data={"error": error}))
             raise trialog.TrialogError(f"{error} Check what changed on the machine, and try again.")
         return series
 

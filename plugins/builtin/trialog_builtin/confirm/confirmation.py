@@ -43,7 +43,7 @@ def confirm(project: trialog.Project, bench: trialog.Bench, settings: Settings) 
     data: dict[str, Any] = {"champion": champion, "error": _error(series)}
     if data["error"]:
         data["text"] = f"Not confirmed. {data['error']}"
-        bench.record(PluginEvent(EVENT, data))
+        bench.record(PluginEvent(name=EVENT, data=data))
         return data
     if state.config.sealed:
         probe = trialog.Probe("sealed", state.config.sealed, hidden=True)
@@ -59,9 +59,17 @@ def confirm(project: trialog.Project, bench: trialog.Bench, settings: Settings) 
         if it.failures
     )
     data |= asdict(result) | {"improved": result.low > 0, "runs": runs, "text": text}
-    bench.record(PluginEvent(EVENT, data))
+    bench.record(PluginEvent(name=EVENT, data=data))
     bench.record(
-        StudyConfirmed(champion, result.gain, result.low, result.high, result.level, runs, text)
+        StudyConfirmed(
+            champion=champion,
+            gain=result.gain,
+            low=result.low,
+            high=result.high,
+            level=result.level,
+            runs=runs,
+            text=text,
+        )
     )
     return data
 

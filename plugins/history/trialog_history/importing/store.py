@@ -151,7 +151,7 @@ def _create(
 def _extend(project: trialog.Project, known: _Known, history: History, source: str) -> Result:
     events: list[ev.Event] = []
     if history.direction and not known.direction and known.own:
-        events.append(ev.StudyReconfigured({"direction": history.direction}))
+        events.append(ev.StudyReconfigured(changes={"direction": history.direction}))
     if added := max(0, len(history.rows) - len(known.keys)):
         events += _events(history, len(known.keys), source, {"notes": history.notes})
     if events:
@@ -163,15 +163,17 @@ def _events(history: History, skip: int, source: str, facts: dict[str, object]) 
     """For the rows after the first `skip`. Each grew from the last keep; the best is champion."""
     rows, sign = history.rows, -1 if history.direction == "lower" else 1
     keys = [row.key for row in rows[skip:]]
-    events: list[ev.Event] = [ev.PluginEvent(_EVENT, {"file": source, "rows": keys} | facts)]
+    events: list[ev.Event] = [
+        ev.PluginEvent(name=_EVENT, data={"file": source, "rows": keys} | facts)
+    ]
     order = [history.baseline, *(at for at in range(len(rows)) if at != history.baseline)]
     parent, champion, best = 0, 0, history.values[history.baseline] or 0.0
     for number, at in enumerate(order):
         row, value = rows[at], history.values[at]
         status = "done" if row.status in (None, "baseline", "pending") else str(row.status)
-        origin = ev.Origin("propose", (parent,), champion)
+        origin = ev.Origin(ev.Purpose.PROPOSE, (parent,), champion)
         if not number:
-            status, origin = "baseline", ev.Origin("baseline")
+            status, origin = "baseline", ev.Origin(ev.Purpose.BASELINE)
         kept, promoted = status in ("baseline", "keep"), False
         if kept:
             parent = number
@@ -191,9 +193,29 @@ def _events(history: History, skip: int, source: str, facts: dict[str, object]) 
         metrics = {} if value is None else row.metrics | {history.metric: value}
         events += [
             ev.ProposalMade(
-                number, None, None, text, origin, row.hypothesis[:_LONGEST_TEXT], params=logged
+                experiment=number,
+                commit=None,
+                tree=None,
+                description=text,
+                origin=origin,
+                hypothesis=row.hypothesis[:_LONGEST_TEXT],
+                params=logged,
             ),
-            *([ev.VerificationRecorded("import", number, metrics=metrics)] if metrics else []),
-            ev.DecisionMade(number, status, reason, value, promoted, flags=("imported",)),
+            *(
+                [ev.VerificationRecorded(verifier="import", experiment=number, metrics=metrics)]
+                if metrics
+                else []
+            ),
+            ev.DecisionMade(
+                experiment=number,
+                status=ev.Status(status),
+                reason=reason,
+                value=value,
+                promoted=promoted,
+                flags=("imported",),
+            ),
         ]
-    return [*events, ev.StudyStopped("imported", True, f"Imported from {source}.")]
+    return [
+        *events,
+        ev.StudyStopped(reason="imported", finished=True, text=f"Imported from {source}."),
+    ]

@@ -36,7 +36,7 @@ def reproduce(
     with study.bench() as bench:
         fresh = _measure(project, bench, number, recorded, most)
         result = {"experiment": number, **_verdict(bench.state, number, recorded, fresh)}
-        bench.record(PluginEvent(EVENT, result))
+        bench.record(PluginEvent(name=EVENT, data=result))
     if json:
         kit.print_json({"study": original.state.name, **result})
     else:

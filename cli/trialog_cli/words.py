@@ -1,0 +1,113 @@
+"""A study and its experiments in words."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from trialog.model.state import Experiment, State
+from trialog.model.summary import count, number, summarize
+
+BUDGETS = ("max-cost", "max-tokens", "max-time")
+_NEXT = {
+    "iterations": "--iterations {iterations}  (25 more)",
+    "max-cost": "--max-cost USD",
+    "max-tokens": "--max-tokens N",
+    "max-time": "--max-time DURATION",
+    "plateau": "--plateau N",
+    "target": "--target VALUE",
+}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.2g} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def flagged(flags: Any) -> str:
+    return f" [{', '.join(flags)}]" if flags else ""
+
+
+def row(it: Experiment) -> str:
+    status = "draft" if it.draft else it.status
+    description = it.description.partition("\n")[0]
+    label = f"#{it.number}"
+    return f"{label:>5}  {status:<9} {number(it.value):>11}  {description}{flagged(it.flags)}"
+
+
+def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
+    """The `status --json` object, for people."""
+    baseline, best = summary["baseline"], summary["best"]
+    yield f"Study      {summary['study']} ({summary['state']})"
+    workflow = summary["mode"] not in ("loop", "manual", "import")
+    if workflow:
+        yield f"Workflow   {summary['mode']}, {count(summary['steps'], 'step')}"
+    imported = summary["mode"] == "import"
+    if summary["direction"] or imported:
+        metric = summary["metric"] or "as verify prints it"
+        better = f"{summary['direction']} is better" if summary["direction"] else "in no direction"
+        yield f"Metric     {metric}, {better}"
+        yield f"Baseline   {number(baseline)}"
+    if summary["best_experiment"] and (best is not None or not workflow):
+        change = (
+            f"{(best - baseline) / abs(baseline):+.1%}, " if baseline and best is not None else ""
+        )
+        where = f"experiment {summary['best_experiment']}, {(summary['best_commit'] or '')[:7]}"
+        where = where.removesuffix(", ")
+        yield f"Best       {number(best)} ({change}{where}){flagged(summary['best_flags'])}"
+    elif baseline is not None:
+        because = "no keep beat it" if summary["kept"] and imported else "nothing was kept"
+        yield f"Best       the baseline: {because}"
+    if imported:
+        yield f"Tried      {count(summary['experiments'], 'experiment')}, {summary['kept']} kept"
+        yield f"Source     {summary['stop_text'] or 'Imported.'} Nothing was measured here."
+        return
+    if summary["confirmed"]:
+        yield f"Confirmed  {summary['confirmed']['text']}"
+    yield (
+        f"Tried      {count(summary['experiments'], 'experiment')}, {summary['kept']} kept, "
+        f"{count(summary['runs'], 'run')}, {duration(summary['elapsed'])}"
+    )
+    cost, unpriced = summary["cost_usd"], summary["unpriced_turns"]
+    more = f", and {count(unpriced, 'turn')} with no price" if unpriced else ""
+    tokens = f" ({summary['tokens']:,} tokens)" if summary["tokens"] else ""
+    yield f"Cost       {'unknown' if cost is None else f'${cost:.2f}{more}'}{tokens}"
+    if summary["stop_reason"]:
+        yield f"Stopped    {summary['stop_text'] if why else summary['stop_reason']}"
+
+
+def workflow_closing(state: State, failed: bool) -> Iterator[str]:
+    assert state.stopped
+    reason = state.stopped.reason
+    if not failed:
+        yield state.stopped.text
+    if state.priced_turns:
+        yield f"Cost: ${state.cost:.2f}"
+    if state.keeps:
+        yield f"To take the {count(len(state.keeps), 'kept change')}: trialog apply {state.name}"
+    if reason in BUDGETS or not state.stopped.finished:
+        yield f"To go on: trialog resume {state.name} {_NEXT[reason] if reason in BUDGETS else ''}"
+
+
+def closing(state: State, failed: bool) -> Iterator[str]:
+    yield from overview(summarize(state), why=not failed)
+    line = state.lineage()
+    gains = [
+        ((new.value - old.value), old, new)
+        for old, new in pairwise(line)
+        if new.value is not None and old.value is not None and "simplification" not in new.flags
+    ]
+    gains.sort(key=lambda gain: -gain[0] * state.config.sign)
+    for index, (_, old, it) in enumerate(gains[:3]):
+        label = "" if index else "Top gains"
+        step = f"{number(old.value)} -> {number(it.value)}"
+        yield f"{label:<10} {step}  #{it.number} {it.description[:100]}{flagged(it.flags)}"
+    reason, branch = state.stopped.reason if state.stopped else "", f"trialog/{state.name}"
+    behind = any(f"The branch {branch} " in warning for warning in state.warnings)
+    where = "" if behind else f"  (the keeps are on {branch})"
+    steps = [f"trialog apply {state.name}{where}" if line[1:] else f"trialog log {state.name}"]
+    if reason != "exhausted":
+        more = _NEXT.get(reason, "").format(iterations=state.iterations + 25)
+        steps.append(f"trialog resume {state.name} {more}".strip())
+    for index, command in enumerate(steps):
+        yield f"{'' if index else 'Next':<10} {command}"

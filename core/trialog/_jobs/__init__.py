@@ -1,1 +1,0 @@
-"""Processes: detached jobs for runs, tethered ones for agents."""

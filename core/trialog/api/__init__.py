@@ -1,0 +1,1 @@
+"""The application layer, shared by the command line, the dashboard, MCP and Python callers."""

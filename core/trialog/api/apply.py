@@ -1,0 +1,77 @@
+"""Puts a study's keeps on the user's branch. The only code that changes their checkout."""
+
+from itertools import pairwise
+
+from ..git.commands import GitError
+from ..model.errors import TrialogError
+from ..model.state import Experiment, State
+from ..model.summary import number, summarize
+from ..project import Project
+
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+
+
+def apply_keeps(project: Project, state: State, squash: bool = False) -> list[str]:
+    """Commit the champion's keeps onto HEAD and return the subjects. All or nothing."""
+    project.require_user("apply a study")
+    state.require_code()
+    git = project.git
+    own_git_dir = git.root / git.text("rev-parse", "--git-dir")
+    if any((own_git_dir / name).exists() for name in _UNFINISHED):
+        raise TrialogError("A merge or rebase is under way. Finish it, then apply again.")
+    line = state.lineage()
+    done = _applied(project, state)
+    start = max((index for index, it in enumerate(line) if it.number in done), default=0)
+    line = line[start:]
+    steps = [(line[0], line[-1])] if squash and len(line) > 1 else list(pairwise(line))
+    tip = head = git.text("rev-parse", "HEAD")
+    sign = git.maybe("config", "--type=bool", "commit.gpgSign") == "true"
+    subjects = []
+    for old, new in steps:
+        tree = git.transplant(tip, old.commit or "", new.commit or "")
+        if tree is None:
+            raise TrialogError(
+                f"Experiment {new.number} ({new.description}) conflicts with your branch, so "
+                f"nothing was changed. To resolve it by hand: git merge {line[-1].commit}"
+            )
+        if tree != git.resolve(f"{tip}^{{tree}}"):
+            message = _message(state, old, new, line[1:] if squash else [new])
+            tip = git.commit(tree, [tip], message, sign)
+            subjects.append(message.partition("\n")[0])
+    if tip != head:
+        try:
+            git.raw(
+                *("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore"),
+                *("--no-verify-signatures", tip),
+                env=git.identity,
+            )
+        except GitError as error:
+            raise TrialogError(
+                f"Nothing was changed. Commit or stash your edits, then apply again. {error}"
+            ) from None
+    return subjects
+
+
+def _applied(project: Project, state: State) -> set[int]:
+    marker = f"Trialog-Experiment: {state.id}/"
+    messages = project.git.text(
+        "log", "--no-show-signature", "--format=%B", "-F", f"--grep={marker}", "HEAD", "--"
+    )
+    tails = (line.removeprefix(marker) for line in messages.split("\n") if line.startswith(marker))
+    return {int(tail) for tail in tails if tail.isdecimal()}
+
+
+def _message(state: State, old: Experiment, new: Experiment, keeps: list[Experiment]) -> str:
+    if len(keeps) == 1:
+        subject, body = new.description, new.hypothesis
+    else:
+        subject = state.config.goal.partition("\n")[0] or f"Apply the keeps of trialog/{state.name}"
+        body = "\n".join(f"- {keep.description}" for keep in keeps)
+    metric = summarize(state)["metric"] or "Metric"
+    result = f"{metric}: {number(old.value)} -> {number(new.value)}"
+    if flags := sorted({flag for keep in keeps for flag in keep.flags}):
+        result += f" ({', '.join(flags)})"
+    trailer = f"Trialog-Experiment: {state.id}/{new.number}"
+    return "\n\n".join(
+        filter(None, [subject, body, result if new.value is not None else "", trailer])
+    )

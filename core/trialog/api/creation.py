@@ -1,0 +1,77 @@
+"""Records a study's first events, once its configuration has passed every check."""
+
+import msgspec
+
+from ..diagnostics import logger
+from ..events import (
+    InputsRecorded,
+    Origin,
+    ProposalMade,
+    Purpose,
+    StudyStarted,
+    StudyStopped,
+    StudyWarned,
+)
+from ..git import inputs
+from ..model.config import Config
+from ..plugins.selection import build_plugins, check_settings, load_plugins
+from ..project import Project
+from ..store.writer import StudyWriter
+from . import config_checks, naming, readiness
+
+
+def create_study(
+    project: Project,
+    id: str,
+    config: Config,
+    base: str,
+    mode: str,
+    stem: str = "",
+    parent: str | None = None,
+) -> None:
+    """`stem` is for the study's name, if the configuration gives none."""
+    config, warnings = config_checks.resolve_config(project, config, base, loop=mode == "loop")
+    plugins, git = load_plugins(project, config), project.git
+    workflow = mode not in ("loop", "manual") and plugins.build("workflow", mode, config, project)
+    agents = workflow.needs_agent if workflow else mode == "loop"
+    if agents and not (config.harness or config.agents):
+        harness = readiness.choose_harness(project, config, plugins)
+        logger().warning(f"Using {harness}, the one agent that is ready.")
+        config = msgspec.structs.replace(config, harness=harness)
+    cast = build_plugins(project, config, plugins, agents)
+    warnings += check_settings(config, cast)
+    readiness.preflight(config, cast)
+    tree = git.text("rev-parse", f"{base}^{{tree}}")
+    watched = config_checks.watched(project, config, base)
+    fingerprints = {name: inputs.fingerprint(project.root / name) for name in config.link}
+    unjudged = bool(workflow) or not config.direction
+    writer = StudyWriter(project.log, id)
+    with writer.transaction():
+        config = msgspec.structs.replace(config, name=naming.choose_name(project, config, stem))
+        git.pin(id, base)
+        table = msgspec.to_builtins(config)
+        writer.append(
+            StudyStarted(
+                config=table,
+                base=base,
+                mode=mode,
+                plugins=plugins._loader.versions,
+                protected=watched,
+                parent=parent,
+            ),
+            *([InputsRecorded(fingerprints=fingerprints)] if fingerprints else []),
+            *(StudyWarned(text=it) for it in [*warnings, *plugins.problems] if not parent),
+            ProposalMade(
+                experiment=0,
+                commit=base,
+                tree=tree,
+                description="baseline",
+                origin=Origin(Purpose.BASELINE),
+                draft=unjudged,
+            ),
+            *(
+                [StudyStopped(reason="idle", finished=True, text="Nothing is waiting.")]
+                if mode == "manual"
+                else []
+            ),
+        )

@@ -1,0 +1,337 @@
+"""A study, as programs and commands hold it."""
+
+import os
+import secrets
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+import msgspec
+
+from trialog_kit.steps.workflow_driver import conduct
+
+from ..engine import custody
+from ..engine.bench import Bench
+from ..engine.driver import Driver
+from ..events import (
+    Event,
+    InputsRecorded,
+    PluginEvent,
+    Record,
+    Row,
+    RunFinished,
+    RunOutcome,
+    StopRequested,
+    StudyReconfigured,
+    StudyResumed,
+    StudyStarted,
+    StudySteered,
+    StudyStopped,
+    StudyWarned,
+)
+from ..git import inputs
+from ..model.config import Config, overlay, validate
+from ..model.errors import InfrastructureError, UsageError
+from ..model.state import State
+from ..plugins.selection import build_plugins, check_settings, load_plugins, resolve_profile
+from ..project import Project
+from ..store import importing
+from ..store.views import Reducer, T
+from ..store.writer import StudyWriter
+from . import config_checks, creation, forking, naming, readiness
+from .awake import awake
+
+Where = Project | str | os.PathLike[str]
+Listener = Callable[[Record], None]
+
+_LONGEST_NOTE = 1500
+# Changing one of these would make earlier results incomparable with later ones.
+_FIXED = ("name", "scope", "protect", "hide", "direction", "seed", "link")
+_FIXED_ONCE_MEASURED = ("verify", "metric", "guard", "holdout", "sealed", "setup")
+
+
+class Study:
+    """An existing study, by name or id. None means the latest."""
+
+    def __init__(self, name: str | None = None, project: Where = ".") -> None:
+        self.project = _open(project)
+        self.writer = StudyWriter(self.project.log, self.project.log.find(name))
+
+    @classmethod
+    def start(
+        cls, config: Config, project: Where = ".", *, manual: bool = False, workflow: str = ""
+    ) -> "Study":
+        """Record a new study at the repository's HEAD. Nothing runs until `drive`.
+
+        A manual study needs no harness, scope or direction; without a direction, nothing is judged.
+        A workflow takes its inputs from `config.settings[workflow]`.
+        """
+        project = _open(project)
+        project.require_user("start a study")
+        if not (base := project.git.resolve("HEAD^{commit}")):
+            raise UsageError("This repository has no commit yet. Commit your files first.")
+        id, mode = secrets.token_hex(8), workflow or ("manual" if manual else "loop")
+        creation.create_study(project, id, config, base, mode, stem=workflow)
+        return cls(id, project)
+
+    @classmethod
+    def from_events(cls, config: Config, events: Iterable[Event], project: Where = ".") -> "Study":
+        """Record a study of work done without Trialog, in mode `import`. It needs no commit.
+
+        `study.started` is written first. All of the events are stored, or none.
+        """
+        project = _open(project)
+        project.require_user("import a study")
+        config, writer = (
+            config_checks.normalize(project, config),
+            StudyWriter(project.log, secrets.token_hex(8)),
+        )
+        with writer.transaction():
+            config = msgspec.structs.replace(config, name=naming.choose_name(project, config))
+            writer.append(
+                StudyStarted(config=msgspec.to_builtins(config), base=None, mode="import")
+            )
+            _transcribe(writer, events)
+        return cls(writer.id, project)
+
+    def extend(self, events: Iterable[Event]) -> None:
+        """Append to a study made by `from_events`: all of the events, or none."""
+        self.project.require_user("import a study")
+        if self.state.mode != "import":
+            raise UsageError(f"The study {self.state.name} was not imported. Use another name.")
+        _transcribe(self.writer, events)
+
+    @staticmethod
+    def receive(
+        rows: Sequence[Row],
+        project: Where = ".",
+        *,
+        source: str,
+        commits: Collection[str] | None = None,
+        blobs: Callable[[str], bytes | None] = lambda name: None,
+    ) -> int:
+        """Take in one study's `Log.dump`, read-only, and return how many events were new.
+
+        The rows must verify, replay and continue what is here; otherwise the log is untouched.
+        `commits` are those that came with it, already in git: then none may be lacking.
+        """
+        project = _open(project)
+        project.require_user("take in a study")
+        return importing.receive(project, rows, source, commits, blobs)
+
+    @property
+    def state(self) -> State:
+        """The state after every event so far. It is one object, updated in place."""
+        return self.writer.refresh()
+
+    def view(self, reducer: Callable[[], Reducer[T]]) -> T:
+        """What a `Reducer` class makes of every event so far. Treat it as read-only."""
+        return self.project.log.view(reducer, self.writer.id)
+
+    def drive(
+        self,
+        on_record: Listener | None = None,
+        *,
+        propose: bool = True,
+        wait: bool = False,
+        halt: threading.Event | None = None,
+    ) -> State:
+        """Run the loop, or the workflow, until it stops, whether it is new, stopped or crashed.
+
+        `propose=False` only sees waiting experiments through. Another driver is an error, unless
+        `wait` queues behind it. Setting `halt` stops it, as Ctrl-C does.
+        """
+        if propose:
+            self.project.require_user("start the loop")
+        with custody.locked(self.writer, wait), custody.listening(self.writer, on_record):
+            state = self.state
+            if not propose and not (state.open_experiments or state.open_runs):
+                return state
+            looping = propose and not state.workflow
+            if looping and not (state.config.direction and state.config.team[0][0]):
+                raise UsageError(
+                    f"The study {state.name} is grown by hand: see `trialog exp --help`. To let an "
+                    "agent go on with one that has a direction, resume it with --harness."
+                )
+            plugins = load_plugins(self.project, state.config)
+            cast = build_plugins(self.project, state.config, plugins, agents=looping)
+            if state.runs or state.stopped or state.mode != "loop":
+                readiness.preflight(state.config, cast)
+            self._check_inputs()
+            observed = custody.observed(self.writer, plugins._observers())
+            with custody.halted_by_signals(halt) as flag, awake(), observed:
+                self.writer.append(StudyResumed())
+                if state.workflow:
+                    conduct(self, cast, flag, on_record)
+                else:
+                    Driver(self.project, self.writer, cast, flag, propose).run()
+            _await_clean_up()
+        return self.state
+
+    @contextmanager
+    def bench(self, on_record: Listener | None = None) -> Iterator[Bench]:
+        """Make runs outside the loop. No driver may be at work."""
+        custody.note_dead_driver(self.writer)
+        with custody.locked(self.writer), custody.listening(self.writer, on_record):
+            config = self.state.config
+            cast = build_plugins(
+                self.project, config, load_plugins(self.project, config), agents=False
+            )
+            readiness.preflight(config, cast)
+            self._check_inputs()
+            with custody.halted_by_signals() as halt, awake():
+                yield Bench(self.project, self.writer, cast, halt)
+
+    def fork(self, name: str = "", *, aside: bool = False, reuse: bool = False) -> "Study":
+        """A copy under a new id, which is this repository's own. Nothing runs.
+
+        One that is made `aside` has this study as its parent, so no command takes it by default.
+        `reuse` gives an earlier copy of the same events, if there is one.
+        """
+        self.project.require_user("fork a study")
+        log, source = self.project.log, self.writer.id
+        head, parent = log._hash(source, self.state.seq), source if aside else None
+        for it in log.studies()[::-1] if reuse else ():
+            if (it["forked_from"], it["parent"], log.source(it["id"])) == (source, parent, None):
+                copy = Study(it["id"], self.project)
+                if copy.state.forks[-1].head == head:
+                    return copy
+        forking.fork(self.project, source, id := secrets.token_hex(8), name, parent)
+        return Study(id, self.project)
+
+    def steer(self, text: str) -> None:
+        """Leave a note for every later brief."""
+        self.project.require_user("leave a note")
+        self.state.require_code()
+        if not 0 < len(text.strip()) <= _LONGEST_NOTE:
+            raise UsageError(f"A note needs 1 to {_LONGEST_NOTE:,} characters. Reword it.")
+        self.writer.append(StudySteered(text=text.strip()))
+
+    def request_stop(self) -> bool:
+        """Ask the driver to stop. With none at work, cancel the jobs that a dead one left.
+
+        False if nothing was running.
+        """
+        self.project.require_user("stop a study")
+        if self.project.log.driven(self.writer.id):
+            self.writer.append(StopRequested())
+            return True
+        with custody.locked(self.writer):
+            if not self.state.open_runs:
+                return False
+            if unreached := self._cancel_jobs(for_good=False):
+                raise InfrastructureError(f"{unreached} Then stop again.", "stop")
+        return True
+
+    def _cancel_jobs(self, for_good: bool) -> str | None:
+        """Cancel a dead driver's jobs, and say if one was out of reach.
+
+        Unless it is for good, a finished or unreachable job stays open for `resume`.
+        """
+        config, unreached = self.state.config, None
+        plugins = load_plugins(self.project, config)
+        backend = build_plugins(self.project, config, plugins, agents=False).backend
+        self.writer.append(StudyResumed())  # the time since the crash was not time worked
+        for key in list(self.state.open_runs):
+            try:
+                if not for_good and backend.poll(key, 0, 0).state == "done":
+                    continue
+                backend.cancel(key)
+            except InfrastructureError as error:
+                unreached = f"The job {key} may still be running on {config.backend}: {error}"
+                if not for_good:
+                    continue
+            self.writer.append(RunFinished(run=key, outcome=RunOutcome.CANCELLED))
+        self.writer.append(
+            StudyStopped(reason="stopped", finished=False, text="Stopped on request.")
+        )
+        return unreached
+
+    def reconfigure(self, changes: Mapping[str, Any], accept_inputs: bool = False) -> None:
+        """Change settings for what is still to come. No driver may be at work."""
+        self.project.require_user("change a study's command, budgets or other settings")
+        with custody.locked(self.writer):
+            state = self.state
+            old = msgspec.to_builtins(state.config)
+            config = config_checks.normalize(
+                self.project, validate(overlay(old, changes), Config, "the changes")
+            )
+            changed = {k: v for k, v in msgspec.to_builtins(config).items() if v != old[k]}
+            measured = state.champion is not None or any(
+                it.status == "done" for it in state.experiments.values()
+            )
+            for key in changed.keys() & {*_FIXED, *_FIXED_ONCE_MEASURED * measured}:
+                raise UsageError(
+                    f"`{key}` cannot change within a study, since its results would not be "
+                    "comparable. Start a new one with `trialog run`."
+                )
+            events: list[Event] = []
+            if changed and state.base:
+                # A new command may name scripts, which must be protected like the first ones.
+                config, _ = config_checks.resolve_config(
+                    self.project, config, state.base, state.mode == "loop"
+                )
+                changed = {k: v for k, v in msgspec.to_builtins(config).items() if v != old[k]}
+                watched = config_checks.watched(self.project, config, state.base)
+                plugins = load_plugins(self.project, config)
+                if state.workflow:  # building it checks its settings
+                    plugins.build("workflow", state.workflow, config, self.project)
+                events.append(
+                    StudyReconfigured(
+                        changes=changed, protected=tuple(set(watched) - set(state.protected))
+                    )
+                )
+                cast = build_plugins(self.project, config, plugins)
+                events += [
+                    StudyWarned(text=it) for it in check_settings(config, cast, state.config)
+                ]
+                readiness.preflight(config, cast)
+                moved = state.open_runs and _placement(config) != _placement(state.config)
+                if moved and (unreached := self._cancel_jobs(for_good=True)):
+                    events.append(StudyWarned(text=unreached))
+            if accept_inputs and (names := inputs.changed(self.project.root, state.inputs)):
+                now = {name: inputs.fingerprint(self.project.root / name) for name in state.inputs}
+                text = f"{', '.join(names)} changed after experiment {state.highest}."
+                events += [InputsRecorded(fingerprints=now), StudyWarned(text=text)]
+            self.writer.append(*events)
+
+    def record(self, name: str, data: Mapping[str, Any]) -> None:
+        """Append a plugin's own event, named `prefix.verb`."""
+        self.writer.append(PluginEvent(name=name, data=dict(data)))
+
+    def transaction(self) -> AbstractContextManager[State]:
+        """Hold off other writers, to check the log and append to it as one step."""
+        return self.writer.transaction()
+
+    def _check_inputs(self) -> None:
+        if names := inputs.changed(self.project.root, self.state.inputs):
+            raise UsageError(inputs.complaint(names))
+
+
+def run(config: Config, project: Where = ".", on_record: Listener | None = None) -> State:
+    """Start a study and drive it until it stops."""
+    return Study.start(config, project).drive(on_record)
+
+
+def _open(project: Where) -> Project:
+    return project if isinstance(project, Project) else Project(project)
+
+
+def _transcribe(writer: StudyWriter, events: Iterable[Event]) -> None:
+    events = list(events)
+    for event in events:
+        importing.check(event)
+    writer.append(*events)
+
+
+def _placement(config: Config) -> object:
+    """When this changes, the new backend cannot find the old one's jobs."""
+    placed = resolve_profile(config)
+    return placed.backend, placed.settings.get(placed.backend, {})
+
+
+def _await_clean_up() -> None:
+    for thread in threading.enumerate():
+        if thread.name == "clean-up":
+            thread.join()

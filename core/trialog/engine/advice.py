@@ -1,0 +1,45 @@
+"""Explains a failed baseline, which is the first error that most users meet."""
+
+import re
+import shlex
+from pathlib import PurePath
+
+from ..git.worktree import TOOL_CACHES
+from ..model.state import State
+from ..project import Project
+
+_BUILD_FOLDERS = {"build", "target", "dist", "out", "obj", "bin"}
+_ENVIRONMENTS = {
+    "node_modules": r"Cannot find (module|package)|not found|npm (ERR|error)",
+    ".venv": r"ModuleNotFoundError|No module named|not found",
+    "venv": r"ModuleNotFoundError|No module named|not found",
+}
+
+
+def explain_baseline(project: Project, state: State) -> str:
+    baseline, config = state.experiments[0], state.config
+    last = baseline.runs[-1] if baseline.runs else None
+    output = "" if last is None or last.hidden else project.log.blobs.text(last.output, 4000)
+    tail = "\n".join(f"  | {line[:200]}" for line in output.strip().splitlines()[-12:])
+    parts = [f"The baseline failed, so no agent was started. {baseline.reason}", tail]
+    evidence = "\n".join([output, config.verify, config.guard, config.setup])
+    listing = project.git.text("ls-files", "-z", "--others", "--directory").split("\0")[:-1]
+    for path in (PurePath(entry) for entry in listing[:2000]):
+        if str(path) in config.link + config.cache or path.name in TOOL_CACHES:
+            continue
+        named = re.search(rf"(?<![\w.-]){re.escape(path.name)}(?![\w-]|\.\w)", evidence)
+        if named or re.search(_ENVIRONMENTS.get(path.name, "(?!)"), output):
+            option = "--cache" if path.name in _BUILD_FOLDERS else "--link"
+            parts.append(
+                f"Runs see committed files only, and {path} is not committed. "
+                f"Unless it should be, add: {option} {shlex.quote(str(path))}"
+            )
+    commands = evidence.removeprefix(output)
+    for link in (it for it in config.link if (project.root / it / "pyvenv.cfg").exists()):
+        if "No module named" in output and link not in commands:
+            parts.append(
+                f"{link} is linked, but not activated. To use it, write {link}/bin/python."
+            )
+    if len(parts) == 2 and "--" not in baseline.reason:  # or it names an option already
+        parts.append("Mend the command or commit a fix, then run again.")
+    return "\n".join(filter(None, parts[:5]))

@@ -1,0 +1,233 @@
+"""Git plumbing. Nothing here runs a hook, signs, or touches the user's index or HEAD."""
+
+import os
+import re
+import subprocess
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
+
+import git
+
+from ..events import Change
+from ..model.errors import InfrastructureError
+from . import diffs
+
+SYMLINK, SUBMODULE = "120000", "160000"
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.untrackedCache=false",
+    "core.splitIndex=false",
+    "core.sparseCheckout=false",
+    "core.ignoreStat=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "core.safecrlf=false",
+    "core.quotePath=false",
+    "core.fsync=loose-object,reference",
+    "submodule.recurse=false",
+)
+_COMMAND = ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
+
+
+class GitError(InfrastructureError):
+    """A git command failed."""
+
+
+class Git:
+    """Runs git in the user's repository. Holds no state, so threads may share it."""
+
+    def __init__(self, root: Path, git_dir: Path) -> None:
+        self.root, self.git_dir = root, git_dir
+        self.entries = lru_cache(maxsize=4)(self._entries)
+
+    def raw(
+        self,
+        *arguments: str,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | None = None,
+        cwd: Path | None = None,
+        hold: tuple[int, ...] = (),
+    ) -> bytes:
+        """Stdout of one command. Git keeps the `hold` descriptors open should the driver die."""
+        with _input(stdin) as stream:
+            status, output, errors = git.Git(cwd or self.root).execute(  # type: ignore[call-overload]
+                [*_COMMAND, *arguments],
+                istream=stream,
+                env={"GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+                start_new_session=True,  # Ctrl-C is for the driver, which then stops cleanly
+                pass_fds=hold,
+            )
+        if status:
+            raise GitError(f"git failed in {cwd or self.root}: {errors.strip()[-1000:] or status}")
+        return bytes(output)
+
+    def text(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.raw(*arguments, env=env)).rstrip("\n")
+
+    def maybe(self, *arguments: str) -> str | None:
+        """For questions that git answers with its exit code."""
+        try:
+            return self.text(*arguments)
+        except GitError:
+            return None
+
+    def resolve(self, name: str) -> str | None:
+        return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+
+    def _entries(self, commit: str) -> dict[str, tuple[str, str]]:
+        """path: (mode, object), for a commit given by its hash."""
+        rows = os.fsdecode(self.raw("ls-tree", "-r", "-z", "--full-tree", commit)).split("\0")[:-1]
+        split = (row.partition("\t") for row in rows)
+        return {path: (facts[:6], facts.rpartition(" ")[2]) for facts, _, path in split}
+
+    @contextmanager
+    def stream(self, *arguments: str) -> Iterator[IO[bytes]]:
+        """Stdout of a command that only reads. Leaving early ends it."""
+        with (
+            TemporaryFile() as errors,
+            subprocess.Popen(
+                [*_COMMAND, *arguments],
+                cwd=self.root,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                start_new_session=True,
+            ) as process,
+        ):
+            assert process.stdout
+            yield process.stdout
+            if process.stdout.read(1):
+                process.kill()
+            elif process.wait():
+                errors.seek(0)
+                said = errors.read().decode(errors="replace").strip()[-1000:]
+                raise GitError(f"git failed in {self.root}: {said or process.returncode}")
+
+    def changes(self, old: str, new: str) -> tuple[Change, ...]:
+        return diffs.changes(self, old, new)
+
+    def patch(self, old: str, new: str) -> str:
+        return diffs.patch(self, old, new)
+
+    def removes_code(self, old: str, new: str) -> bool:
+        return diffs.removes_code(self, old, new)
+
+    def commit(self, tree: str, parents: Iterable[str], message: str, sign: bool = False) -> str:
+        flags = [part for parent in parents for part in ("-p", parent)]
+        text = message.replace("\0", "").encode(errors="replace").decode()
+        signing = "-S" if sign else "--no-gpg-sign"
+        return self.text("commit-tree", signing, *flags, "-m", text, tree, env=self.identity)
+
+    def pin(self, study: str, commit: str) -> None:
+        """Keep a commit from garbage collection for good."""
+        self.raw("update-ref", f"refs/trialog/{study}/{commit}", commit)
+
+    def pin_all(self, study: str, commits: Iterable[str]) -> None:
+        new = set(commits) - self.pinned(study)
+        lines = "".join(f"update refs/trialog/{study}/{it} {it}\n" for it in new)
+        self.raw("update-ref", "--stdin", stdin=lines.encode())
+
+    def existing(self, commits: Iterable[str]) -> set[str]:
+        """Those of these full hashes that name a commit here."""
+        asked = {it for it in commits if re.fullmatch(r"[0-9a-f]{40,64}", it)}
+        check = "--batch-check=%(objectname) %(objecttype)"
+        lines = self.raw("cat-file", check, stdin="\n".join(asked).encode()).decode().split("\n")
+        return asked & {line.removesuffix(" commit") for line in lines}
+
+    def pinned(self, study: str) -> set[str]:
+        listing = self.text("for-each-ref", "--format=%(objectname)", f"refs/trialog/{study}/")
+        return set(listing.split())
+
+    def transplant(self, onto: str, old: str, new: str) -> str | None:
+        """The tree of `onto` with the change from `old` to `new`, or None on a conflict."""
+        patch = self.raw("diff-tree", "-p", "--binary", "--full-index", old, new)
+        with self._index(onto) as env:
+            try:
+                if patch:
+                    apply = "apply", "--cached", "--3way", "--whitespace=nowarn"
+                    self.raw(*apply, env=env, stdin=patch)
+            except GitError as error:
+                if "No space left" in str(error):
+                    raise
+                return None
+            return self.text("write-tree", env=env)
+
+    def overwrite(self, commit: str, paths: Iterable[str], content: bytes) -> str:
+        """The tree of `commit` with `content` in each of the paths."""
+        blob = self.raw("hash-object", "-w", "--stdin", stdin=content).decode().strip()
+        entries = self.entries(commit)
+        rows = "".join(f"{entries[path][0]} {blob}\t{path}\0" for path in paths)
+        with self._index(commit) as env:
+            self.raw("update-index", "-z", "--index-info", env=env, stdin=os.fsencode(rows))
+            return self.text("write-tree", env=env)
+
+    def with_files(self, commit: str, files: Mapping[str, str | None]) -> str:
+        """The tree of `commit` with these files written, or removed where the text is None."""
+        entries = self.entries(commit)
+        with self._index(commit) as env:
+            for path, text in files.items():
+                if text is None:
+                    self.raw("update-index", "--force-remove", "--", path, env=env)
+                    continue
+                data = text.encode(errors="replace")
+                blob = self.raw("hash-object", "-w", "--stdin", stdin=data).decode().strip()
+                mode = "100755" if entries.get(path, ("",))[0] == "100755" else "100644"
+                self.raw("update-index", "--add", "--cacheinfo", f"{mode},{blob},{path}", env=env)
+            return self.text("write-tree", env=env)
+
+    def set_branch(self, name: str, commit: str, ours: Container[str] = ()) -> str | None:
+        """Point a branch at `commit`, or return the reason why it was left alone.
+
+        It only ever leaves a pinned commit. `ours` names some, to save a search of all pins.
+        """
+        ref = f"refs/heads/{name}"
+        current = self.resolve(ref)
+        if current == commit:
+            return None
+        if f"branch {ref}" in self.text("worktree", "list", "--porcelain").split("\n"):
+            return "it is checked out"
+        pins = "for-each-ref", "--count=1", f"--points-at={current}", "refs/trialog/"
+        if current and current not in ours and not self.text(*pins):
+            return "it holds commits that Trialog did not make"
+        try:
+            self.raw("update-ref", ref, commit, current or "", env=self.identity)
+        except GitError as error:
+            return str(error).splitlines()[0]
+        return None
+
+    @cached_property
+    def identity(self) -> dict[str, str]:
+        """Nothing if the user has an identity; otherwise Trialog's own."""
+        return {
+            f"GIT_{role}_{field}": value
+            for role in ("AUTHOR", "COMMITTER")
+            if not self.maybe("var", f"GIT_{role}_IDENT")
+            for field, value in (("NAME", "Trialog"), ("EMAIL", "trialog@localhost"))
+        }
+
+    @contextmanager
+    def _index(self, commit: str) -> Iterator[dict[str, str]]:
+        with TemporaryDirectory(prefix="trialog-") as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            self.raw("read-tree", commit, env=env)
+            yield env
+
+
+@contextmanager
+def _input(data: bytes | None) -> Iterator[object]:
+    if data is None:
+        yield None
+        return
+    with TemporaryFile() as file:
+        file.write(data)
+        file.seek(0)
+        yield file

@@ -1,0 +1,173 @@
+"""Private checkouts, for agents and for runs.
+
+These are not `git worktree`s, which share branches and the stash with the user's checkout.
+Trialog drives each from outside with an index of its own. The `.git` inside is a throw-away
+repository that borrows the user's objects, so whatever is done with it harms nothing.
+"""
+
+import fcntl
+import os
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+
+from platformdirs.unix import Unix
+
+from ..locks import try_lock
+from ..project import POINTER, Project
+from .commands import SUBMODULE, Git, GitError
+
+# What running the tests leaves behind. It never becomes part of a proposal.
+TOOL_CACHES = (
+    *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+    *(".ipynb_checkpoints", ".DS_Store", ".coverage"),
+)
+
+
+class Worktree:
+    """A checkout at `path`, with Trialog's own files for it in `home`."""
+
+    def __init__(self, project: Project, home: Path, lock: int | None = None) -> None:
+        self.home, self.path, self.lock = home, home / "tree", lock
+        self._project, self._git = project, project.git
+
+    @classmethod
+    def lease(cls, project: Project, pool: str) -> "Worktree":
+        """The first free worktree of a pool. It is taken until every copy of `lock` is closed."""
+        for number in count():
+            home = project.cache_dir / pool / str(number)
+            home.mkdir(parents=True, exist_ok=True)
+            lock = os.open(home / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+            if try_lock(lock, fcntl.LOCK_EX):
+                return cls(project, home, lock)
+            os.close(lock)
+        raise AssertionError
+
+    def release(self) -> None:
+        if self.lock is not None:
+            os.close(self.lock)
+            self.lock = None
+
+    def switch(self, commit: str, link: Sequence[str] = (), keep: Sequence[str] = ()) -> None:
+        """Hold exactly `commit` and the links. Of all other files, only those in `keep` stay."""
+        try:
+            self.switch_in_place(commit, link, keep)
+        except (GitError, OSError):
+            self.wipe()  # whatever the last occupant did, a fresh folder is free of it
+            self.switch_in_place(commit, link, keep)
+
+    def wipe(self) -> None:
+        for path in self.home.iterdir():
+            if path.name != "lock":
+                remove(path)
+
+    def make_folder(self, name: str) -> None:
+        """Make a real folder inside. A link on the way could lead into the user's own files."""
+        folder = self.path
+        for part in Path(name).parts:
+            folder /= part
+            if folder.is_symlink() or folder.is_file():
+                folder.unlink()
+            folder.mkdir(exist_ok=True)
+
+    def snapshot(self) -> str:
+        """Store the files as they are now, less the ignored ones, and return their tree."""
+        self.run("-c", f"core.excludesFile={self.home / 'exclude'}", "add", "--all")
+        return self.run("write-tree").decode().strip()
+
+    def ignored(self) -> list[str]:
+        """Files that git ignores, and that are neither links nor tool caches."""
+        exclude = f"--exclude-from={self.home / 'exclude'}"
+        listing = self.run("ls-files", "-z", "-o", "--directory", "--no-empty-directory", exclude)
+        return listing.decode(errors="replace").split("\0")[:-1]
+
+    def switch_in_place(self, commit: str, link: Sequence[str], keep: Sequence[str]) -> None:
+        if self.path.is_symlink():
+            self.path.unlink()
+        self.path.mkdir(parents=True, exist_ok=True)
+        (self.home / "index.lock").unlink(missing_ok=True)
+        remove(self.path / ".git")
+        self.run("read-tree", "--reset", "-u", commit)
+        self.run("clean", "-ffdxq", *(f"--exclude={literal(path)}" for path in keep))
+        if (self.path / ".gitmodules").exists():
+            self._fill_submodules(self._git, commit, self.path)
+        for name in link:
+            self.make_folder(os.path.dirname(name))
+            remove(self.path / name)
+            (self.path / name).symlink_to(self._project.root / name)
+        self._make_scratch_repository(commit, link)
+
+    def _fill_submodules(self, git: Git, commit: str, folder: Path) -> None:
+        for path, (mode, target) in git.entries(commit).items():
+            # One that the user never initialised stays empty, as it is in their checkout.
+            if mode == SUBMODULE and (git.root / path / ".git").exists():
+                inner = Project(git.root / path)
+                remove(folder / path)
+                (folder / path).mkdir(parents=True)
+                env = outside(inner.git_dir, folder / path, self.home / "submodule-index")
+                remove(self.home / "submodule-index")
+                git.raw("read-tree", "--reset", "-u", target, env=env, cwd=folder / path)
+                self._fill_submodules(inner.git, target, folder / path)
+
+    def _make_scratch_repository(self, commit: str, link: Iterable[str]) -> None:
+        source, scratch = self._project.git_dir, self.path / ".git"
+        settings, tags, user_excludes = _inherited(self._git)
+        exclude = "\n".join([user_excludes, *TOOL_CACHES, *map(literal, link), ""])
+        for folder in ("objects/info", "refs", "info"):
+            (scratch / folder).mkdir(parents=True)
+        for path, content in {
+            scratch / "HEAD": f"{commit}\n",
+            scratch / "config": settings,
+            scratch / "packed-refs": tags,
+            scratch / "objects/info/alternates": f"{source / 'objects'}\n",
+            scratch / "info/exclude": exclude,
+            scratch / POINTER: str(self._project.root),
+            self.home / "exclude": exclude,
+        }.items():
+            path.write_bytes(os.fsencode(content))
+        shutil.copy2(self.home / "index", scratch / "index")
+        if (source / "shallow").exists():
+            shutil.copyfile(source / "shallow", scratch / "shallow")
+
+    def run(self, *arguments: str) -> bytes:
+        env = outside(self._project.git_dir, self.path, self.home / "index")
+        hold = () if self.lock is None else (self.lock,)
+        return self._git.raw(*arguments, env=env, cwd=self.path, hold=hold)
+
+
+def remove(path: Path) -> None:
+    """Remove a file, link or folder if it exists, even one that was made read-only."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(0o700)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+
+
+def outside(git_dir: Path, tree: Path, index: Path) -> dict[str, str]:
+    return {"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(tree), "GIT_INDEX_FILE": str(index)}
+
+
+def literal(path: str) -> str:
+    return "/" + re.sub(r"([*?\[\\ ])", r"\\\1", path.rstrip("/"))
+
+
+@lru_cache(maxsize=8)
+def _inherited(git: Git) -> tuple[str, str, str]:
+    """What a scratch repository takes from the real one: its format, tags and ignore rules."""
+    settings = "[core]\nrepositoryformatversion = 1\n[gc]\nauto = 0\n"
+    if (hashes := git.text("rev-parse", "--show-object-format")) != "sha1":
+        settings += f"[extensions]\nobjectformat = {hashes}\n"
+    tags = git.text("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/")
+    chosen = git.maybe("config", "--type=path", "core.excludesFile")
+    excludes = git.root / chosen if chosen else Unix().user_config_path / "git/ignore"
+    rules = os.fsdecode(excludes.read_bytes()) if excludes.is_file() else ""
+    return settings, tags and tags + "\n", rules

@@ -1,0 +1,1 @@
+from trialog_kit import *  # noqa: F403

@@ -1,0 +1,91 @@
+"""When to start no further turn. Pure."""
+
+from ..engine.actions import Stop
+from .state import State, Streak
+from .summary import count, number
+
+_LONGEST_PAUSE = 600.0
+
+
+def spent(state: State) -> float:
+    """Known cost, with each turn of unknown cost (in flight, or killed) at the mean price."""
+    mean = state.cost / state.priced_turns if state.priced_turns else 0.0
+    return state.cost + state.unpriced_turns * mean
+
+
+def exhausted(state: State, now: float) -> Stop | None:
+    """Money, tokens and time, which hold for every kind of turn."""
+    config = state.config
+    if config.max_cost and spent(state) >= config.max_cost - 1e-9:
+        return Stop("max-cost", True, f"The budget of ${config.max_cost:g} is spent.")
+    in_flight = len(state.open_sessions)
+    mean = (state.tokens or 0) / max(1, len(state.sessions) - in_flight)
+    if config.max_tokens and (state.tokens or 0) + in_flight * mean >= config.max_tokens:
+        return Stop("max-tokens", True, f"The budget of {config.max_tokens:,} tokens is spent.")
+    running = 0.0 if state.stopped else max(0.0, now - state.time)
+    if config.max_time and state.elapsed + running >= config.max_time:
+        return Stop("max-time", True, f"The time limit of {config.max_time:g} s has passed.")
+    return None
+
+
+def reached(state: State) -> Stop | None:
+    """The ends that only the loop has."""
+    config = state.config
+    best = None if state.champion is None else state.experiments[state.champion].value
+    if config.target is not None and best is not None and (best - config.target) * config.sign >= 0:
+        return Stop("target", True, f"The target of {number(config.target)} is reached.")
+    turns = sum(session.experiment is not None for session in state.open_sessions.values())
+    if config.iterations is not None and state.iterations + turns >= config.iterations:
+        return Stop(
+            "iterations", True, f"The limit of {count(config.iterations, 'iteration')} is reached."
+        )
+    if config.plateau and state.since_gain >= config.plateau:
+        return Stop("plateau", True, f"{state.since_gain} experiments in a row brought no gain.")
+    if state.empty_streak >= config.max_empty:
+        last = state.experiments[state.decided[-1]]
+        return Stop(
+            "empty-proposals",
+            False,
+            f"{state.empty_streak} proposals in a row held nothing new. The last: {last.reason} "
+            f"See what the agent did with `trialog show {last.number} --transcript`.",
+        )
+    return None
+
+
+def unmetered(state: State) -> Stop | None:
+    """A budget that cannot be counted must not pass for one that holds."""
+    last = state.sessions[next(reversed(state.sessions))] if state.sessions else None
+    if last is None or last.outcome != "ok":
+        return None
+    if state.config.max_cost and not state.priced_turns:
+        what, fix = "cost", "Set `prices`, or resume with --set max_cost=none."
+    elif state.config.max_tokens and state.tokens is None:
+        what, fix = "tokens", "Resume with --set max_tokens=none."
+    else:
+        return None
+    return Stop(
+        "unmetered", False, f"{last.harness} reported no {what} to hold the budget to. {fix}"
+    )
+
+
+def hopeless(state: State, streak: Streak | None, reason: str) -> Stop | None:
+    """Stop once waiting and retrying have had their chance."""
+    config = state.config
+    if streak and streak.remedy == "done":
+        return Stop("exhausted", True, streak.error)
+    if streak and (
+        streak.remedy == "stop"
+        or streak.retries >= config.max_failures
+        or streak.last - streak.first >= config.max_wait
+    ):
+        times = f" ({streak.count} times in a row)" if streak.count > 1 else ""
+        return Stop(reason, False, f"{streak.error}{times}")
+    return None
+
+
+def pause(backoff: float, failures: int) -> float:
+    return float(min(_LONGEST_PAUSE, backoff * 2 ** min(failures - 1, 30)))
+
+
+def pausing(state: State, streak: Streak | None, now: float) -> bool:
+    return streak is not None and now < streak.last + pause(state.config.backoff, streak.count)

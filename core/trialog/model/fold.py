@@ -1,0 +1,315 @@
+"""The one fold that makes all state. It touches no clock, file, git or plugin.
+
+`apply` updates its accumulator in place, since copying it for each event would make a replay
+quadratic. The result depends on the events alone.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import msgspec
+
+from .. import events as ev
+from .config import Config
+from .state import RESULTS, Experiment, Run, Session, State, Step, Streak
+
+REMEDIES = frozenset({"wait", "retry", "stop", "done"})
+EMPTY = frozenset({"no-change", "duplicate"})
+
+
+def fold(records: Iterable[ev.Record]) -> State:
+    """The state of a study after these records, which start with its first."""
+    state = State()
+    for record in records:
+        state.id = record.study
+        apply(state, record.seq, record.time, record.event)
+    return state
+
+
+def apply(state: State, seq: int, time: float, event: ev.Event) -> None:
+    kind = type(event)
+    if kind in _DRIVER_EVENTS and state.stopped is None:
+        state.elapsed += max(0.0, time - state.time)
+    if kind not in _ANYONES_EVENTS:
+        state.time = time
+    state.seq = seq
+    if handler := _HANDLERS.get(kind):
+        handler(state, event)
+
+
+def _started(state: State, event: ev.StudyStarted) -> None:
+    state.config = msgspec.convert(event.config, Config)
+    state.started, state.mode, state.base = state.time, event.mode, event.base
+    state.protected, state.parent = event.protected, event.parent
+
+
+def _reconfigured(state: State, event: ev.StudyReconfigured) -> None:
+    state.config = msgspec.convert(msgspec.to_builtins(state.config) | event.changes, Config)
+    state.protected += event.protected
+
+
+def _forked(state: State, event: ev.StudyForked) -> None:
+    state.config = msgspec.structs.replace(state.config, name=event.name)
+    state.started, state.parent = state.time, event.parent
+    state.forks.append(event)
+
+
+def _redacted(state: State, event: ev.StudyRedacted) -> None:
+    state.redactions += 1
+
+
+def _resumed(state: State, event: ev.StudyResumed) -> None:
+    if state.stopped and state.stopped.reason == "canary":
+        state.canaries = []
+    state.stopped, state.stop_requested = None, False
+    state.turn_failures = state.run_failures = None
+    state.empty_streak = 0
+    baseline = state.experiments.get(0)
+    if state.config.direction and state.champion is None and baseline and state.decided:
+        # A failed baseline gets another try: the user has had the chance to mend its cause.
+        fresh = Experiment(0, baseline.commit, baseline.tree, baseline.description, baseline.origin)
+        state.experiments[0] = state.open_experiments[0] = fresh
+        state.measurements, state.decided = [], [n for n in state.decided if n]
+    state.runs_before_resume = {
+        it.runs[-1].key for it in state.open_experiments.values() if it.runs
+    }
+
+
+def _stopped(state: State, event: ev.StudyStopped) -> None:
+    state.stopped, state.stop_requested = event, False
+
+
+def _extend(streak: Streak | None, time: float, remedy: str, error: str) -> Streak:
+    old = streak or Streak(first=time)
+    return Streak(old.count + 1, old.retries + (remedy == "retry"), old.first, time, remedy, error)
+
+
+def _take(state: State, number: int) -> None:
+    state.released.discard(number)
+    state.highest = max(state.highest, number)
+
+
+def _session_started(state: State, event: ev.SessionStarted) -> None:
+    state.sessions[event.session] = state.open_sessions[event.session] = Session(
+        event.session, event.harness, event.model, event.brief, event.experiment, event.origin
+    )
+    state.unpriced_turns += 1
+    if event.experiment is not None:
+        _take(state, event.experiment)
+
+
+def _session_finished(state: State, event: ev.SessionFinished) -> None:
+    session = state.open_sessions.pop(event.session)
+    usage = session.usage = event.usage
+    session.outcome, session.transcript, session.error = (
+        event.outcome,
+        event.transcript,
+        event.error,
+    )
+    failed = event.outcome in REMEDIES
+    if usage.cost_usd is not None:
+        state.cost += usage.cost_usd
+        state.priced_turns += not failed or usage.cost_usd > 0
+    if usage.cost_usd is not None or (failed and event.outcome != "retry"):  # a hang is not free
+        state.unpriced_turns -= 1
+    if usage.input_tokens is not None or usage.output_tokens is not None:
+        counts = state.tokens, usage.input_tokens, usage.output_tokens, usage.cached_tokens
+        state.tokens = sum(count or 0 for count in counts)
+    if session.experiment is not None:
+        state.released.add(session.experiment)
+    if session.origin.purpose == "manual":
+        return
+    if failed:
+        state.turn_failures = _extend(state.turn_failures, state.time, event.outcome, event.error)
+    elif event.outcome == "ok":
+        state.turn_failures = None
+
+
+def _proposed(state: State, event: ev.ProposalMade) -> None:
+    number, origin = event.experiment, event.origin
+    experiment = state.experiments[number] = Experiment(
+        number,
+        event.commit,
+        event.tree,
+        event.description,
+        origin,
+        event.hypothesis,
+        event.session,
+        event.changes,
+        event.simpler,
+        event.params,
+        event.draft,
+    )
+    _take(state, number)
+    if event.draft:
+        return
+    state.open_experiments[number] = experiment
+    if event.tree:
+        state.trees.setdefault(event.tree, number)
+    if origin.follows is not None:
+        state.followups.pop(origin.follows, None)
+    state.iterations += origin.purpose in ("propose", "repair", "resolve")
+
+
+def _described(state: State, event: ev.ExperimentDescribed) -> None:
+    state.experiments[event.experiment].description = event.description
+
+
+def _run_requested(state: State, event: ev.RunRequested) -> None:
+    run = state.runs[event.run] = state.open_runs[event.run] = Run(
+        event.run,
+        event.purpose,
+        event.commit,
+        event.command,
+        event.seed,
+        event.experiment,
+        event.subject,
+        event.slot,
+        event.timeout,
+        event.artifacts,
+        event.hidden,
+    )
+    if event.experiment is not None:
+        state.experiments[event.experiment].runs.append(run)
+
+
+def _run_finished(state: State, event: ev.RunFinished) -> None:
+    run = state.open_runs.pop(event.run)
+    run.outcome, run.exit_code, run.duration = event.outcome, event.exit_code, event.duration
+    run.output, run.stdout, run.files = event.output, event.stdout, event.files
+    run.host, run.device = event.host, event.device
+    run.touched, run.error = event.touched, event.error
+    if event.outcome in RESULTS:
+        state.run_failures = None
+        broken = state.canaries and run.commit == state.canaries[0].commit
+        if broken or run.purpose in ("canary", "canary-control"):
+            state.canaries.append(run)
+    elif event.outcome in REMEDIES:
+        state.run_failures = _extend(state.run_failures, state.time, event.outcome, event.error)
+
+
+def _verified(state: State, event: ev.VerificationRecorded) -> None:
+    experiment = None if event.experiment is None else state.experiments[event.experiment]
+    if event.run is not None:
+        run = state.runs[event.run]
+        _note_on_run(state, run, event)
+        if experiment is None or run.subject != experiment.number:
+            return  # a control run says nothing against the candidate
+        if event.metrics and run.purpose == "verify":
+            experiment.metrics = run.metrics
+    elif experiment is None:
+        return
+    else:
+        experiment.checked += (event.verifier,)
+        if state.mode == "import":  # its numbers come with no run
+            experiment.metrics = experiment.metrics | event.metrics
+    if event.flags:
+        experiment.flags = tuple(dict.fromkeys(experiment.flags + event.flags))
+    if event.veto and experiment.veto is None:
+        experiment.veto = event.veto, event.reason
+        if event.run is not None and state.runs[event.run].hidden:  # briefs quote this reason
+            see = f"See `trialog show {experiment.number}`, outside a session."
+            experiment.veto = (
+                ev.Status.REJECTED,
+                f"The held-out run failed or gave no number. {see}",
+            )
+
+
+def _note_on_run(state: State, run: Run, event: ev.VerificationRecorded) -> None:
+    if event.metrics:
+        run.metrics = run.metrics | event.metrics
+    if event.details:
+        run.details = run.details | event.details
+    if event.veto and run.veto is None:
+        run.veto, run.reason = event.veto, event.reason
+    if event.value is not None and run.value is None:
+        run.value = event.value
+        if run.purpose == "verify" and run.subject is not None and run.veto is None:
+            state.measurements.append(run)
+            state.experiments[run.subject].measurements.append(run)
+
+
+def _decided(state: State, event: ev.DecisionMade) -> None:
+    number, status = event.experiment, event.status
+    experiment = state.experiments[number]
+    if experiment.status == "pending":
+        state.open_experiments.pop(number, None)
+        state.decided.append(number)
+    if status == "keep" and experiment.status != "keep":
+        state.keeps.append(number)
+    experiment.status, experiment.reason, experiment.value = status, event.reason, event.value
+    experiment.evidence, experiment.draft = event.evidence, False
+    if event.flags:
+        experiment.flags = tuple(dict.fromkeys(experiment.flags + event.flags))
+    if event.promoted:
+        state.champion = number
+    if event.followup:
+        state.followups[number] = event.followup
+    unmeasured = status in ("cancelled", "rejected") and not experiment.measurements
+    unsettled = status == "conflict" or "merged" in event.flags  # it never met the champion
+    if (unmeasured or unsettled) and experiment.tree and state.trees.get(experiment.tree) == number:
+        del state.trees[experiment.tree]  # so the same tree later is no duplicate
+    if experiment.origin.purpose in ("propose", "repair", "resolve"):
+        state.empty_streak = state.empty_streak + 1 if status in EMPTY else 0
+        state.since_gain += 1
+    if status == "keep" and "simplification" not in event.flags:
+        state.since_gain = 0
+
+
+def _step(state: State, key: str, name: str) -> Step:
+    return state.steps.setdefault(key, Step(key, name))
+
+
+def _step_started(state: State, event: ev.StepStarted) -> None:
+    _step(state, event.step, event.name).study = event.study
+
+
+def _step_charged(state: State, event: ev.StepCharged) -> None:
+    step = state.steps[event.step]
+    before, step.charged = (
+        step.charged
+        or ev.StepCharged(step=step.key, cost_usd=0.0, priced_turns=0, unpriced_turns=0),
+        event,
+    )
+    state.cost += event.cost_usd - before.cost_usd
+    state.priced_turns += event.priced_turns - before.priced_turns
+    state.unpriced_turns += event.unpriced_turns - before.unpriced_turns
+    if event.tokens is not None:
+        state.tokens = (state.tokens or 0) + event.tokens - (before.tokens or 0)
+
+
+def _step_finished(state: State, event: ev.StepFinished) -> None:
+    step = _step(state, event.step, event.name)
+    step.finished, step.result, step.blob = True, event.result, event.blob
+
+
+_HANDLERS: dict[type[ev.Event], Callable[[State, Any], None]] = {
+    ev.StudyStarted: _started,
+    ev.StudyReconfigured: _reconfigured,
+    ev.StudyForked: _forked,
+    ev.StudyRedacted: _redacted,
+    ev.StudyResumed: _resumed,
+    ev.StudySteered: lambda state, event: state.notes.append(event.text),
+    ev.StudyWarned: lambda state, event: state.warnings.append(event.text),
+    ev.InputsRecorded: lambda state, event: setattr(state, "inputs", event.fingerprints),
+    ev.StopRequested: lambda state, event: setattr(state, "stop_requested", True),
+    ev.StudyConfirmed: lambda state, event: setattr(state, "confirmed", event),
+    ev.StudyStopped: _stopped,
+    ev.SessionStarted: _session_started,
+    ev.SessionFinished: _session_finished,
+    ev.ProposalMade: _proposed,
+    ev.ExperimentDescribed: _described,
+    ev.RunRequested: _run_requested,
+    ev.RunFinished: _run_finished,
+    ev.VerificationRecorded: _verified,
+    ev.DecisionMade: _decided,
+    ev.StepStarted: _step_started,
+    ev.StepCharged: _step_charged,
+    ev.StepFinished: _step_finished,
+}
+# The time between a dead driver's last event and a later note is not time worked.
+_ANYONES_EVENTS = frozenset(
+    {ev.StudySteered, ev.StopRequested, ev.StudyReconfigured, ev.StudyRedacted, ev.PluginEvent}
+)
+_OPENINGS = frozenset({ev.StudyStarted, ev.StudyForked, ev.StudyResumed})
+_DRIVER_EVENTS = frozenset(_HANDLERS) - _ANYONES_EVENTS - _OPENINGS

@@ -1,0 +1,250 @@
+"""What the fold makes of a study's events. Only the fold changes these objects."""
+
+from hashlib import blake2b
+from math import fsum
+from typing import Any
+
+from msgspec import Struct
+
+from ..events import (
+    Change,
+    Origin,
+    Purpose,
+    RunOutcome,
+    Status,
+    StepCharged,
+    StudyConfirmed,
+    StudyForked,
+    StudyStopped,
+    TurnOutcome,
+    Usage,
+)
+from .config import Config
+from .errors import UsageError
+
+RESULTS = frozenset({"exited", "timeout", "pruned", "setup-failed"})
+
+
+class Run(Struct, gc=False):
+    """One execution of one command on one commit. See `RunRequested` and `RunFinished`."""
+
+    key: str
+    purpose: str
+    commit: str
+    command: str
+    seed: int
+    experiment: int | None = None
+    subject: int | None = None
+    slot: int = 0
+    timeout: float | None = None
+    artifacts: tuple[str, ...] = ()
+    hidden: bool = False
+    outcome: RunOutcome | None = None  # None while in flight
+    exit_code: int | None = None
+    duration: float | None = None
+    output: str | None = None
+    stdout: str | None = None
+    files: dict[str, str] = {}
+    host: str = ""
+    device: str = ""
+    touched: tuple[str, ...] = ()
+    error: str = ""
+    value: float | None = None
+    metrics: dict[str, float] = {}
+    details: dict[str, Any] = {}  # what verifiers noted, merged
+    veto: Status | None = None
+    reason: str = ""
+
+    @property
+    def place(self) -> tuple[str, str]:
+        """Runs are alike only when this is equal."""
+        return self.host, self.device
+
+
+class Session(Struct, gc=False):
+    """One turn of one agent."""
+
+    key: str
+    harness: str
+    model: str
+    brief: str
+    experiment: int | None
+    origin: Origin
+    outcome: TurnOutcome | None = None  # None while in flight
+    usage: Usage = Usage()
+    transcript: str | None = None
+    error: str = ""
+
+
+class Experiment(Struct, gc=False):
+    """A node of the study's tree. See `ProposalMade` and `DecisionMade`."""
+
+    number: int
+    commit: str | None = None
+    tree: str | None = None
+    description: str = ""
+    origin: Origin = Origin()
+    hypothesis: str = ""
+    session: str | None = None
+    changes: tuple[Change, ...] = ()
+    simpler: bool = False
+    params: dict[str, Any] = {}
+    draft: bool = False
+    status: Status = Status.PENDING
+    reason: str = ""
+    value: float | None = None
+    metrics: dict[str, float] = {}  # of its latest own measurement
+    evidence: dict[str, Any] = {}
+    flags: tuple[str, ...] = ()
+    runs: list[Run] = []  # made for its decision: controls and runs with no result included
+    measurements: list[Run] = []  # verify runs of its commit that gave a value, for anyone
+    veto: tuple[Status, str] | None = None  # status and reason
+    checked: tuple[str, ...] = ()  # verifiers that have recorded a finding on the proposal
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        return self.origin.parents
+
+    @property
+    def mean(self) -> float | None:
+        """The mean of all measurements so far; `value` is the one that the decision stated."""
+        values = [run.value for run in self.measurements if run.value is not None]
+        if len(set(values)) <= 1:  # exactly, so that equal values tie
+            return values[0] if values else None
+        return fsum(values) / len(values)
+
+    def results(self, purpose: str) -> list[Run]:
+        """The runs for this purpose, controls included, that ended in a result."""
+        return [run for run in self.runs if run.purpose == purpose and run.outcome in RESULTS]
+
+
+class Step(Struct, gc=False):
+    """One recorded step of a workflow. See `StepStarted` and `StepFinished`."""
+
+    key: str
+    name: str
+    study: str | None = None
+    finished: bool = False
+    result: Any = None
+    blob: str | None = None
+    charged: StepCharged | None = None
+
+
+class Streak(Struct, gc=False):
+    """Infrastructure failures in a row."""
+
+    count: int = 0
+    retries: int = 0  # those among them that waiting will not cure
+    first: float = 0.0
+    last: float = 0.0
+    remedy: str = ""
+    error: str = ""
+
+
+class State(Struct, kw_only=True):
+    """A study as it stood after event `seq`. Treat it as read-only."""
+
+    id: str = ""
+    seq: int = 0
+    time: float = 0.0
+    started: float = 0.0
+    elapsed: float = 0.0  # seconds with a driver at work
+    mode: str = "loop"
+    parent: str | None = None
+    config: Config = Config()
+    base: str | None = None
+    protected: tuple[str, ...] = ()  # tracked files that are watched around each run
+
+    experiments: dict[int, Experiment] = {}
+    runs: dict[str, Run] = {}
+    sessions: dict[str, Session] = {}
+    steps: dict[str, Step] = {}
+    measurements: list[Run] = []  # every verify run that gave a value, as they finished
+    decided: list[int] = []  # in order of decision
+    keeps: list[int] = []
+    champion: int | None = None
+
+    open_experiments: dict[int, Experiment] = {}
+    open_runs: dict[str, Run] = {}
+    open_sessions: dict[str, Session] = {}
+    followups: dict[int, Purpose] = {}  # experiments that await an agent: repair or resolve
+    highest: int = -1  # the highest number taken or reserved
+    iterations: int = 0
+    since_gain: int = 0  # proposals decided since the last one that gained
+
+    cost: float = 0.0
+    priced_turns: int = 0
+    unpriced_turns: int = 0  # in flight, interrupted, or done with no price
+    tokens: int | None = None
+
+    redactions: int = 0
+    notes: list[str] = []
+    warnings: list[str] = []
+    confirmed: StudyConfirmed | None = None
+    stopped: StudyStopped | None = None
+
+    # The core's own bookkeeping.
+    inputs: dict[str, str] = {}  # the fingerprint of each linked input
+    trees: dict[str, int] = {}  # the first experiment with each tree
+    released: set[int] = set()  # reserved by a turn that proposed nothing
+    empty_streak: int = 0
+    turn_failures: Streak | None = None
+    run_failures: Streak | None = None
+    canaries: list[Run] = []
+    runs_before_resume: set[str] = set()  # the last run of each open experiment at the last resume
+    forks: list[StudyForked] = []  # those that led to this study, oldest first
+    stop_requested: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.config.name
+
+    @property
+    def workflow(self) -> str | None:
+        """The name of the workflow that drives this study, if one does."""
+        return None if self.mode in ("loop", "manual", "import") else self.mode
+
+    @property
+    def next_number(self) -> int:
+        return min(self.released, default=self.highest + 1)
+
+    @property
+    def timed(self) -> bool:
+        """Whether the metric is a duration, which other work on the machine would spoil."""
+        return bool(self.measurements and self.measurements[0].details.get("duration"))
+
+    def experiment(self, number: int) -> Experiment:
+        """An experiment by a number that a user gave."""
+        if number not in self.experiments:
+            raise UsageError(
+                f"The study {self.name} has no experiment {number}. See `trialog log`."
+            )
+        return self.experiments[number]
+
+    @property
+    def next_session(self) -> str:
+        return f"s{len(self.sessions) + 1}"
+
+    def require_code(self) -> None:
+        if self.mode == "import":
+            raise UsageError(
+                f"The study {self.name} was imported: it has numbers, but no commits or commands "
+                "to work on. Name another study, or start one with `trialog run`, whose briefs "
+                "will draw on this one."
+            )
+
+    def seed(self, *labels: object) -> int:
+        """A 31-bit seed that depends on the study's seed and the labels alone."""
+        text = repr((self.config.seed, *labels)).encode()
+        return int.from_bytes(blake2b(text, digest_size=4).digest()) >> 1
+
+    def lineage(self) -> list[Experiment]:
+        """The baseline and the keeps that the champion descends from, oldest first."""
+        line = []
+        number = self.champion
+        while number is not None:
+            experiment = self.experiments[number]
+            if number == 0 or experiment.status == "keep":
+                line.append(experiment)
+            number = experiment.parents[0] if experiment.parents else None
+        return line[::-1]

@@ -1,0 +1,89 @@
+"""The JSON shapes of `status` and `log`. Their fields are a contract."""
+
+from typing import Any
+
+import msgspec
+
+from .state import Experiment, State
+
+
+def summarize(state: State) -> dict[str, Any]:
+    """What `status --json` prints, as far as the events can tell."""
+    config, stopped, confirmed = state.config, state.stopped, state.confirmed
+    baseline = state.experiments.get(0)
+    champion = None if state.champion is None else state.experiments[state.champion]
+    if confirmed and confirmed.champion != state.champion:
+        confirmed = None
+    return {
+        "study": state.name,
+        "id": state.id,
+        "mode": state.mode,
+        "parent": state.parent,
+        "forked_from": state.forks[-1].source if state.forks else None,
+        "goal": config.goal or None,
+        "state": "running" if not stopped else "finished" if stopped.finished else "interrupted",
+        "stop_reason": stopped.reason if stopped else None,
+        "stop_text": stopped.text if stopped else None,
+        "result": (stopped.result or None) if stopped else None,
+        "steps": len(state.steps),
+        "metric": config.metric or _metric_read(state),
+        "direction": config.direction,
+        "baseline": baseline.value if baseline else None,
+        "best": champion.value if champion else None,
+        "best_commit": champion.commit if champion else None,
+        "best_experiment": state.champion,
+        "best_flags": list(champion.flags) if champion else [],
+        "confirmed": msgspec.to_builtins(confirmed),
+        "experiments": len(state.experiments) - (baseline is not None),
+        "kept": len(state.keeps),
+        "pending": len(state.open_experiments),
+        "runs": len(state.runs),
+        "cost_usd": round(state.cost, 10) if state.priced_turns else None,
+        "unpriced_turns": state.unpriced_turns,
+        "tokens": state.tokens,
+        "started": state.started,
+        "elapsed": round(state.elapsed, 3),
+        "warnings": state.warnings[-10:],
+        "events": state.seq,
+    }
+
+
+def _metric_read(state: State) -> str | None:
+    name = state.measurements[0].details.get("name") if state.measurements else None
+    return str(name) if name else None
+
+
+def describe(state: State, experiment: Experiment) -> dict[str, Any]:
+    """One item of `log --json`."""
+    session = state.sessions.get(experiment.session or "")
+    return {
+        "number": experiment.number,
+        "parents": list(experiment.parents),
+        "commit": experiment.commit,
+        "status": experiment.status,
+        "value": experiment.value,
+        "metrics": experiment.metrics,
+        "reason": experiment.reason,
+        "description": experiment.description,
+        "hypothesis": experiment.hypothesis,
+        "draft": experiment.draft,
+        "purpose": experiment.origin.purpose,
+        "flags": list(experiment.flags),
+        "evidence": experiment.evidence,
+        "files": [change.path for change in experiment.changes],
+        "runs": len(experiment.runs),
+        "harness": session.harness if session else None,
+        "model": session.model or None if session else None,
+        "cost_usd": session.usage.cost_usd if session else None,
+    }
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+
+
+def number(value: float | None) -> str:
+    """A value as people read it."""
+    if value is None:
+        return "-"
+    return f"{value:.0f}" if value == round(value) and abs(value) < 1e15 else f"{value:.6g}"

@@ -1,0 +1,118 @@
+"""Where a repository is, and where Trialog keeps its files for it."""
+
+import os
+import subprocess
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .model.errors import InfrastructureError, TrialogError, UsageError
+
+if TYPE_CHECKING:
+    from .git.commands import Git
+    from .store.log import Log
+
+POINTER = "trialog-project"  # in a private worktree's .git: the path of the user's checkout
+
+
+class Project:
+    """The git repository that holds `path`. Everything here only reads it."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
+        self.root, self.git_dir = _locate(Path(path))
+        pointer = self.git_dir / POINTER
+        #: True inside a worktree of Trialog's, where held-out results must stay hidden.
+        self.in_session = pointer.exists() or "TRIALOG_SESSION" in os.environ
+        if pointer.exists():
+            try:
+                self.root, self.git_dir = _locate(Path(os.fsdecode(pointer.read_bytes())))
+            except UsageError:
+                raise UsageError(
+                    "The study's log cannot be reached from this worktree: the turn is confined, "
+                    "or the repository has moved. Run the command in your own checkout."
+                ) from None
+
+    @cached_property
+    def data_dir(self) -> Path:
+        """The log's folder. `git config trialog.logDir PATH` moves it."""
+        moved = _ask_git(self.root, "config", "--type=path", "trialog.logDir").stdout.strip()
+        return self.root / os.fsdecode(moved) if moved else self.git_dir / "trialog"
+
+    @cached_property
+    def cache_dir(self) -> Path:
+        """Worktrees and job folders. `TRIALOG_CACHE_DIR` moves them."""
+        from platformdirs import user_cache_path
+
+        home = Path(os.environ.get("TRIALOG_CACHE_DIR") or user_cache_path("trialog")).resolve()
+        return home / sha256(bytes(self.git_dir)).hexdigest()[:16]
+
+    @cached_property
+    def log(self) -> "Log":
+        from .store.log import Log
+
+        return Log(self.data_dir)
+
+    def require_user(self, act: str) -> None:
+        if self.in_session:
+            raise TrialogError(
+                f"Only the user can {act}, from their own checkout. This is a session."
+            )
+
+    def require_space(self) -> None:
+        """On a full disk files are cut short, and nothing that a process reports can be trusted."""
+        disk = os.statvfs(self.cache_dir)
+        if disk.f_bavail * disk.f_frsize < 2**20:
+            raise InfrastructureError(f"The disk of {self.cache_dir} is full. Free some.", "stop")
+
+    def live_output(self, run: str) -> str:
+        """The last 64 KB that a run in flight printed, on any backend. A hidden run has none."""
+        try:
+            return self.log.mask(self.live_file(run).read_bytes().decode(errors="replace"))
+        except FileNotFoundError:
+            return ""
+
+    def live_file(self, run: str) -> Path:
+        return self.cache_dir / "live" / sha256(run.encode()).hexdigest()[:32]
+
+    def files(self, commit: str) -> list[str]:
+        """The paths in a commit."""
+        return list(self.git.entries(commit))
+
+    def read(self, commit: str, path: str) -> bytes:
+        """A file as it is in a commit."""
+        return self.git.raw("cat-file", "blob", f"{commit}:{path}")
+
+    def diff(self, old: str, new: str) -> str:
+        """The patch from one commit to another, cut at 8 MB. A larger file shows as binary."""
+        return self.git.patch(old, new)
+
+    @cached_property
+    def git(self) -> "Git":
+        from .git.commands import Git
+
+        return Git(self.root, self.git_dir)
+
+
+def _locate(path: Path) -> tuple[Path, Path]:
+    found = _ask_git(
+        path, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
+    )
+    lines = os.fsdecode(found.stdout).splitlines()
+    if found.returncode:
+        said = found.stderr.decode(errors="replace").strip()
+        raise UsageError(
+            f"{path.resolve()} is not inside a git checkout ({said}). Go to your project, or "
+            "make one with `git init` and a first commit. `trialog demo` needs neither."
+        )
+    if len(lines) != 2:
+        raise UsageError("Trialog needs git 2.32 or newer. Upgrade git.")
+    return Path(lines[0]).resolve(), Path(lines[1]).resolve()
+
+
+def _ask_git(path: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    # Not through GitPython: importing it would double the time that `trialog status` takes.
+    try:
+        return subprocess.run(["git", "-C", path, *arguments], capture_output=True, check=False)
+    except FileNotFoundError:
+        raise UsageError("git is not installed. Install git 2.32 or newer.") from None

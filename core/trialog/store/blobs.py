@@ -1,0 +1,72 @@
+"""Content-addressed files beside the database: output, briefs, transcripts and artifacts."""
+
+import os
+import re
+from hashlib import sha256
+from pathlib import Path
+
+from ..model.errors import TrialogError
+from .secrets import Masker
+
+
+class Blobs:
+    """A blob is on disk for good before any event names it."""
+
+    def __init__(self, folder: Path, masker: Masker) -> None:
+        self._folder, self._masker = folder, masker
+
+    def path(self, blob: str) -> Path:
+        if not re.fullmatch(r"[0-9a-f]{64}", blob):
+            raise TrialogError(f"{blob!r} is not the name of a blob. Run `trialog audit`.")
+        return self._folder / blob[:2] / blob[2:]
+
+    def put(self, content: bytes | str) -> str:
+        """Store content, with known secrets masked, and return its name."""
+        data = content.encode(errors="replace") if isinstance(content, str) else content
+        return self._store(self._masker.data(data))
+
+    def _store(self, data: bytes) -> str:
+        blob = sha256(data).hexdigest()
+        path = self.path(blob)
+        try:
+            os.utime(path)  # `gc` spares a fresh blob, which an event is about to name
+        except (FileNotFoundError, PermissionError):
+            _write_durably(path, data)
+        return blob
+
+    def _stamp(self, blob: str) -> int | None:
+        """When it was last stored."""
+        try:
+            return self.path(blob).stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
+
+    def text(self, blob: str | None, tail: int | None = None) -> str:
+        """A blob as text, or its last `tail` bytes. No blob is the empty text."""
+        if blob is None:
+            return ""
+        try:
+            with self.path(blob).open("rb") as file:
+                if tail is not None:
+                    file.seek(max(0, os.fstat(file.fileno()).st_size - tail))
+                return file.read().decode(errors="replace")
+        except FileNotFoundError:
+            return "[this output is no longer stored]"
+
+
+def _write_durably(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.urandom(8).hex()}")
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)

@@ -1,0 +1,152 @@
+"""Plain SQL tables that mirror the fold. They can be dropped; the log then rebuilds them."""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from .. import events as ev
+from ..model.state import Experiment, Run, State
+from ..model.summary import summarize
+
+Row = tuple[Any, ...]
+
+TABLES = {
+    "studies": """CREATE TABLE studies (id TEXT PRIMARY KEY, name TEXT, started REAL, goal TEXT,
+        metric TEXT, direction TEXT, baseline REAL, best REAL, stop_reason TEXT,
+        seq INTEGER, hash TEXT, summary TEXT)""",
+    "experiments": """CREATE TABLE experiments (study TEXT REFERENCES studies (id),
+        number INTEGER, parents TEXT, "commit" TEXT, status TEXT, value REAL, metrics TEXT,
+        description TEXT, hypothesis TEXT, reason TEXT, files TEXT, flags TEXT,
+        PRIMARY KEY (study, number))""",
+    "runs": """CREATE TABLE runs (study TEXT REFERENCES studies (id), key TEXT,
+        experiment INTEGER, subject INTEGER, purpose TEXT, "commit" TEXT, seed INTEGER,
+        outcome TEXT, exit_code INTEGER, duration REAL, value REAL, host TEXT, device TEXT,
+        output TEXT, PRIMARY KEY (study, key))""",
+    "ideas": """CREATE VIRTUAL TABLE ideas USING fts5(
+        text, study UNINDEXED, number UNINDEXED, tokenize = 'porter unicode61')""",
+}
+
+
+def complete(db: sqlite3.Connection) -> bool:
+    """Whether the tables are there, with the columns and the summary fields of this release."""
+    if not TABLES.items() <= set(db.execute("SELECT name, sql FROM sqlite_master")):
+        return False
+    query = """SELECT key FROM json_each(
+        (SELECT summary FROM studies WHERE json_valid(summary) LIMIT 1))"""
+    fields = {key for (key,) in db.execute(query)}
+    return not fields or fields == summarize(State()).keys()
+
+
+def recreate(db: sqlite3.Connection) -> None:
+    for name, statement in TABLES.items():
+        db.execute(f"DROP TABLE IF EXISTS {name}")
+        db.execute(statement)
+
+
+def write_all(db: sqlite3.Connection, state: State, head: str) -> None:
+    _write(db, state, head, state.experiments.values(), state.runs.values())
+    for number in state.decided:
+        _index(db, state, number)
+
+
+def replace(db: sqlite3.Connection, state: State, head: str) -> None:
+    """Make one study's rows anew."""
+    for table in ("experiments", "runs", "ideas"):
+        db.execute(f"DELETE FROM {table} WHERE study = ?", (state.id,))
+    write_all(db, state, head)
+
+
+def write_changes(db: sqlite3.Connection, state: State, head: str, new: list[ev.Event]) -> None:
+    numbers, keys = set(), set()
+    for event in new:
+        match event:
+            case ev.RunRequested() | ev.RunFinished():
+                keys.add(event.run)
+            case ev.VerificationRecorded():
+                numbers.add(event.experiment)
+                keys.add(event.run or "")
+            case ev.StudyResumed():
+                numbers.add(0)
+            case ev.ProposalMade():
+                numbers.add(event.experiment)
+            case ev.DecisionMade() | ev.ExperimentDescribed():
+                numbers.add(event.experiment)
+                _index(db, state, event.experiment)
+    experiments = [state.experiments[n] for n in numbers if n in state.experiments]
+    _write(db, state, head, experiments, [state.runs[key] for key in keys if key])
+
+
+def _write(
+    db: sqlite3.Connection,
+    state: State,
+    head: str,
+    experiments: Iterable[Experiment],
+    runs: Iterable[Run],
+) -> None:
+    for table, rows in (
+        ("studies", [study_row(state, head)]),
+        ("experiments", [experiment_row(state, experiment) for experiment in experiments]),
+        ("runs", [run_row(state, run) for run in runs]),
+    ):
+        if rows:
+            marks = ", ".join("?" * len(rows[0]))
+            db.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", rows)
+
+
+def _index(db: sqlite3.Connection, state: State, number: int) -> None:
+    if number:
+        it = state.experiments[number]
+        text = " ".join([it.description, it.hypothesis, *(c.path for c in it.changes[:20])])
+        db.execute("INSERT INTO ideas VALUES (?, ?, ?)", (text, state.id, number))
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def study_row(state: State, head: str) -> Row:
+    summary = summarize(state)
+    names = "id", "study", "started", "goal", "metric", "direction", "baseline", "best"
+    columns = [summary[name] for name in (*names, "stop_reason")]
+    return *columns, state.seq, head, _json(summary)
+
+
+def experiment_row(state: State, it: Experiment) -> Row:
+    return (
+        *(state.id, it.number, _json(it.parents), it.commit, it.status, it.value),
+        *(_json(it.metrics), it.description, it.hypothesis, it.reason),
+        *(_json([change.path for change in it.changes]), _json(it.flags)),
+    )
+
+
+def run_row(state: State, run: Run) -> Row:
+    return (
+        *(state.id, run.key, run.experiment, run.subject, run.purpose, run.commit, run.seed),
+        *(run.outcome, run.exit_code, run.duration, run.value, run.host, run.device, run.output),
+    )
+
+
+def search(db: sqlite3.Connection, text: str, limit: int, window: int) -> list[dict[str, Any]]:
+    """Experiments that share words with `text`; a rare word counts for more than a common one.
+
+    Only the latest `window` matches of each word are scored, which bounds the cost.
+    """
+    scores: dict[tuple[str, int], float] = {}
+    for word in list(dict.fromkeys(re.findall(r"[^\W_]+", text.lower())))[:24]:
+        found = db.execute(
+            "SELECT study, number FROM ideas WHERE ideas MATCH ? ORDER BY rowid DESC LIMIT ?",
+            (f'"{word}"', window),
+        ).fetchall()
+        for match in dict.fromkeys(found):
+            scores[match] = scores.get(match, 0.0) + (1 + len(found)) ** -0.5
+    query = """SELECT name AS study, id, number, status, value, description, hypothesis, reason,
+        "commit" FROM experiments JOIN studies ON id = study WHERE study = ? AND number = ?"""
+    hits = []
+    for match in sorted(scores, key=lambda match: -scores[match])[:limit]:
+        cursor = db.execute(query, match)
+        names = [column[0] for column in cursor.description]
+        hits += [dict(zip(names, row, strict=True)) for row in cursor]
+    return hits

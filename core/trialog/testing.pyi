@@ -1,0 +1,1 @@
+from trialog_testing import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""What harnesses share: running an agent's program and reading its output."""

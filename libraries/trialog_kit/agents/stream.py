@@ -1,0 +1,133 @@
+"""Follows an agent's program that prints JSON lines, for the harnesses that drive one."""
+
+import json
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from hashlib import sha256
+from typing import Any
+
+from msgspec.structs import astuple
+
+from trialog.events import Usage
+from trialog.model.agents import Entry, Turn, TurnResult
+from trialog.model.errors import InfrastructureError, Remedy
+
+from .process import AgentExit, run_agent
+from .remedies import remedy_for
+
+_GRACE_SECONDS = 5  # for an interface to restore the terminal
+
+
+class AgentStream:
+    """One turn of a program that prints JSON lines. A subclass gives them meaning in `read`."""
+
+    name = "The agent"
+    advice = ""  # the next step when the service refuses
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self._here = sha256(bytes(turn.worktree)).hexdigest()[:12]  # no path reaches the log
+        self.resumed, _, home = (turn.conversation or "").partition("@")
+        #: The conversation began in another worktree, where it may go on: continue in a copy.
+        self.forks = bool(home) and home != self._here
+        self.session = "" if self.forks else self.resumed
+        self.text = ""  # the latest message
+        self.finished = False  # the agent ended its work, or the budget did
+        self.trouble: tuple[Remedy, str] | None = None  # an error that it has not got past
+        self._exit = AgentExit("exited", 0, "")
+
+    def read(self, event: dict[str, Any]) -> bool | None:
+        """Take in one event. Return True to end the program."""
+        raise NotImplementedError
+
+    def say(self, text: str) -> None:
+        self.text, self.trouble = text, None
+        self.turn.emit(Entry("text", text))
+
+    def call(self, tool: str, arguments: object) -> None:
+        self.trouble = None
+        text = (
+            arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+        )
+        self.turn.emit(Entry("tool", text, tool))
+
+    def complain(self, text: str, status: int | None = None) -> Remedy:
+        """Note an error. It decides the turn's failure unless the agent gets past it."""
+        remedy = remedy_for(text, status)
+        if status and str(status) not in text:
+            text = f"{text} (HTTP {status})"
+        self.trouble = remedy, text
+        self.turn.emit(Entry("error", text))
+        return remedy
+
+    def out_of_budget(self) -> None:
+        """The edits so far are paid for, so they are proposed like any others."""
+        self.finished = True
+        self.say("Change: unfinished work, cut short by the budget")
+
+    def hear(self, line: str) -> bool | None:
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            event = None
+        if isinstance(event, dict):
+            return self.read(event)
+        if line.strip():
+            self.turn.emit(Entry("info", line))
+        return None
+
+    def run(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> None:
+        """Run the program with the brief on stdin or, in an interactive turn, on the terminal."""
+        if self.turn.interactive:
+            self._exit = AgentExit("exited", _hand_over(self.turn, argv, env or {}), "")
+            self.finished = self._exit.code in (0, 130, -2)  # Ctrl-C is one way to leave
+        else:
+            self._exit = run_agent(self.turn, argv, self.hear, self.turn.brief, env)
+
+    def result(self, usage: Usage, before: Usage | None = None) -> TurnResult:
+        """How the turn ended. Give `before` if `usage` counts the whole conversation."""
+        if before is not None:
+            pairs = zip(astuple(usage), astuple(before), strict=True)
+            used: list[Any] = [now and max(0, now - (then or 0)) for now, then in pairs]
+            usage = Usage(*used)
+        conversation = f"{self.session}@{self._here}" if self.session else None
+        result = TurnResult(self.text, usage, None, conversation or self.turn.conversation)
+        if self.finished:
+            return result
+        remedy, cause = self._failure()
+        advice = self.advice if remedy == "stop" else ""
+        return replace(result, text=f"{self.name} {cause} {advice}".strip(), failure=remedy)
+
+    def _failure(self) -> tuple[Remedy, str]:
+        ended, said = self._exit, self._exit.stderr.strip()
+        if said:
+            self.turn.emit(Entry("info", said))
+        if ended.outcome == "cancelled":
+            return "retry", "was stopped."
+        if self.trouble:
+            return self.trouble[0], f"failed: {self.trouble[1][:1000].rstrip('. ')}."
+        if ended.outcome == "timeout":
+            return "retry", f"was ended after {self.turn.timeout:g} s (turn_timeout)."
+        # Earlier lines are warnings and logs, whose words say nothing about the end.
+        remedy = remedy_for("\n".join(said.splitlines()[-3:]))
+        return remedy, f"exited with {ended.code} before it had finished. {said[-500:]}"
+
+
+def _hand_over(turn: Turn, argv: Sequence[str], env: Mapping[str, str]) -> int:
+    try:
+        process = subprocess.Popen(
+            [*turn.prefix, *argv], cwd=turn.worktree, env={**turn.env, **env}
+        )
+    except OSError as error:
+        raise InfrastructureError(f"Cannot run {argv[0]}: {error.strerror}.", "stop") from None
+    with process:
+        while process.poll() is None:
+            if turn.cancel.wait(0.1):
+                process.terminate()
+                try:
+                    process.wait(_GRACE_SECONDS)
+                except subprocess.TimeoutExpired:
+                    process.kill()
+                break
+    return process.returncode

@@ -1,0 +1,1 @@
+"""Detached jobs on this machine, and the wrapper that supervises a command anywhere."""

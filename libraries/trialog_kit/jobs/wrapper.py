@@ -1,0 +1,324 @@
+"""Supervises one command and ends everything that it started. Runs as a script.
+
+It needs the standard library of Python 3.8 and nothing else, since backends send it to machines
+without Trialog. On this machine the fork server imports it once, and forks.
+
+`wrapper.py job FOLDER` runs the job in FOLDER/spec.json, at most once. It writes into FOLDER:
+
+    lock          locked for as long as the wrapper lives
+    started       the wrapper's pid
+    running       made when the command begins, after any wait and any setup
+    output        stdout and stderr as they came; `stdout` holds stdout alone
+    files/        the artifacts; $TRIALOG_OUT is files/.out
+    result.json   written last, by rename
+
+SIGTERM, or a file FOLDER/cancel, cancels the job. The spec's keys are `cwd`, `command` and,
+optionally, `timeout`, `env`, `setup`, `setup_timeout`, `artifacts`, `watch`, `prefix` (put
+before each bash command line), `locks` (files to lock before starting) and `gap`.
+
+`wrapper.py tether PID COMMAND...` runs a command on the wrapper's own stdio until it exits,
+SIGTERM arrives or the parent PID dies.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import glob
+import json
+import os
+import select
+import shutil
+import signal
+import sys
+import time
+from typing import Any, Callable
+
+KEEP = 2 * 2**20  # of each end of a stream
+ARTIFACT_BYTES, ARTIFACT_FILES = 200 * 2**20, 1000
+GRACE = 2.0
+MARK = "TRIALOG_WRAPPER"
+
+
+class Capped:
+    """A file that keeps the first and the last KEEP bytes written to it."""
+
+    def __init__(self, path: str) -> None:
+        self.file = open(path, "wb", buffering=0)  # noqa: SIM115
+        self.size, self.tail = 0, bytearray()
+
+    def write(self, data: bytes) -> None:
+        room = max(0, KEEP - self.size)
+        self.size += len(data)
+        head = data[:room]
+        while head:
+            head = head[self.file.write(head) :]
+        self.tail += data[room:]
+        del self.tail[:-KEEP]
+
+    def close(self) -> None:
+        dropped = self.size - KEEP - len(self.tail)
+        # With no number in it, which could be read as a metric.
+        note = b"\n[trialog left out the middle of this output]\n" if dropped > 0 else b""
+        rest = note + self.tail
+        while rest:
+            rest = rest[self.file.write(rest) :]
+        self.file.close()
+
+
+class Supervisor:
+    def __init__(self, cancelled: Callable[[], bool], gap: float = 0.0) -> None:
+        self.cancelled, self.gap, self.signalled = cancelled, gap, False
+        self.wakeup, sender = os.pipe()
+        os.set_blocking(sender, False)
+        signal.set_wakeup_fd(sender)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: setattr(self, "signalled", True))
+        if sys.platform == "linux":
+            # PR_SET_CHILD_SUBREAPER: orphans become our children, even after setsid.
+            ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)
+
+    def run(
+        self, argv: list[str], timeout: float | None, sinks: dict[int, list[Capped]]
+    ) -> tuple[str, int | None, float]:
+        """The outcome, the exit code and the duration."""
+        pipes = {target: os.pipe() for target in sinks}
+        began, tick = time.monotonic(), time.time()
+        child = os.fork()
+        if not child:
+            become(argv, {target: pipe[1] for target, pipe in pipes.items()})
+        for pipe in pipes.values():
+            os.close(pipe[1])
+        readers = {pipes[target][0]: files for target, files in sinks.items()}
+        code = None
+        try:
+            while True:
+                left = 1.0 if timeout is None else began + timeout - time.monotonic()
+                self.pump(readers, max(0.0, min(left, 0.25)))
+                previous, tick = tick, time.time()
+                code = reap(child)
+                if self.gap and tick - previous > self.gap:
+                    outcome = "suspended"  # the wall clock goes on while a machine sleeps
+                elif self.signalled or self.cancelled():
+                    outcome = "cancelled"
+                elif code is not None:
+                    outcome = "exited"
+                elif left <= 0:
+                    outcome = "timeout"
+                else:
+                    continue
+                break
+            duration = time.monotonic() - began
+            if code is None:
+                kill(-child, signal.SIGTERM)
+                deadline = time.monotonic() + GRACE
+                while reap(child) is None and time.monotonic() < deadline:
+                    self.pump(readers, 0.05)
+        finally:
+            end_descendants(child)
+        while readers and self.pump(readers, 0):
+            pass
+        return outcome, code, duration
+
+    def pump(self, readers: dict[int, list[Capped]], wait: float) -> bool:
+        ready = select.select([self.wakeup, *readers], [], [], wait)[0]
+        for reader in ready:
+            data = os.read(reader, 2**20)
+            for file in readers.get(reader, ()):
+                file.write(data)
+            if not data:
+                del readers[reader]
+                os.close(reader)
+        return bool(ready)
+
+
+def become(argv: list[str], streams: dict[int, int]) -> None:
+    try:
+        os.environ[MARK] = str(os.getppid())
+        os.setsid()
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        for target, source in streams.items():
+            os.dup2(source, target)
+        os.closerange(3, 4096)  # a lock held by the command would outlive the wrapper
+        os.execvp(argv[0], argv)
+    except OSError as error:
+        os.write(2, f"Cannot run {argv[0]}: {error.strerror}\n".encode())
+    finally:
+        os._exit(127)
+
+
+def reap(child: int) -> int | None:
+    """Collect the dead, and return the child's exit code if it is among them."""
+    code = None
+    try:
+        while True:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+            if not pid:
+                return code
+            if pid == child:
+                killed = os.WIFSIGNALED(status)
+                code = 128 + os.WTERMSIG(status) if killed else os.WEXITSTATUS(status)
+    except ChildProcessError:
+        return code
+
+
+def kill(pid: int, number: int) -> bool:
+    try:
+        os.kill(pid, number)
+    except OSError:
+        return False
+    return True
+
+
+def end_descendants(child: int) -> None:
+    kill(-child, signal.SIGKILL)
+    if sys.platform != "linux":  # no subreaper: find them by their environment
+        for line in os.popen("ps -axEww -o pid=,command="):
+            if f"{MARK}={os.getpid()}" in line.split():
+                kill(int(line.split()[0]), signal.SIGKILL)
+        return
+    deadline = time.monotonic() + 30  # one stuck in the kernel must not hold the job for ever
+    while time.monotonic() < deadline:
+        try:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+        except ChildProcessError:
+            return
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            try:
+                with open(f"/proc/{pid}/stat", "rb") as stat:
+                    parent = int(stat.read().rpartition(b")")[2].split()[1])
+            except (OSError, IndexError):
+                continue
+            if parent == os.getpid():
+                kill(int(pid), signal.SIGKILL)
+        time.sleep(0.002)
+
+
+def stamps(paths: list[str]) -> dict[str, tuple[int, ...]]:
+    found: dict[str, tuple[int, ...]] = {}
+    for path in paths:
+        if os.path.lexists(path):
+            stat = os.lstat(path)
+            found[path] = stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+    return found
+
+
+def matching(patterns: list[str]) -> list[str]:
+    paths = {os.path.normpath(p) for it in patterns for p in [it, *glob.glob(it, recursive=True)]}
+    inside = (p for p in paths if not os.path.isabs(p) and p.split(os.sep)[0] != "..")
+    # Through a link, a sandboxed run could have any of the user's files stored as its artifact.
+    root = os.getcwd()
+    return sorted(p for p in inside if os.path.isfile(p) and os.path.realpath(p) == f"{root}/{p}")
+
+
+def collect(paths: list[str], target: str, output: Capped) -> None:
+    room, left_out = ARTIFACT_BYTES, []
+    for index, path in enumerate(paths):
+        size = os.path.getsize(path)
+        if size > room or index >= ARTIFACT_FILES:
+            left_out.append(path)
+            continue
+        room -= size
+        os.makedirs(os.path.dirname(f"{target}/{path}"), exist_ok=True)
+        shutil.copyfile(path, f"{target}/{path}")
+    output.write(past_the_limit(left_out))
+
+
+def past_the_limit(names: list[str]) -> bytes:
+    """Notes for a run's output, too few to crowd out what the run printed."""
+    note = b"\n[trialog: %s is past the limit on artifacts]\n"
+    kinds = {os.path.splitext(name)[1]: name for name in names[20:]}  # a lost report must show
+    named = [*names[:20], *kinds.values()][:40]
+    more = b"[trialog: so are more files]\n" * (len(names) > len(named))
+    return b"".join(note % os.fsencode(name) for name in named) + more
+
+
+def execute(folder: str, spec: dict[str, Any], output: Capped, stdout: Capped) -> dict[str, Any]:
+    supervisor = Supervisor(lambda: os.path.exists(f"{folder}/cancel"), spec.get("gap", 20.0))
+    for path in spec.get("locks", ()):
+        lock = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+        while not try_lock(lock):
+            if supervisor.signalled or supervisor.cancelled():
+                return {"outcome": "cancelled"}
+            time.sleep(0.02)
+    os.chdir(spec["cwd"])
+    os.makedirs(f"{folder}/files/.out", exist_ok=True)
+    os.environ.update(spec.get("env", {}), TRIALOG_OUT=f"{folder}/files/.out", PWD=os.getcwd())
+    os.environ.pop("PYTHONPYCACHEPREFIX", None)  # bytecode there would outlive its source
+    bash = [*spec.get("prefix", ()), "bash", "-c"]
+    if spec.get("setup"):
+        log = Capped(f"{folder}/setup")
+        outcome, code, duration = supervisor.run(
+            [*bash, spec["setup"]], spec.get("setup_timeout"), {1: [log], 2: [log]}
+        )
+        log.close()
+        if outcome != "exited" or code:  # otherwise its output could pass for a metric
+            with open(f"{folder}/setup", "rb") as file:
+                output.write(file.read())
+            failed = outcome in ("exited", "timeout")
+            return {"outcome": "setup-failed" if failed else outcome, "exit_code": code}
+    watch, artifacts = spec.get("watch", []), spec.get("artifacts", [])
+    before = stamps(watch + matching(artifacts))
+    open(f"{folder}/running", "w").close()
+    outcome, code, duration = supervisor.run(
+        [*bash, spec["command"]], spec.get("timeout"), {1: [output, stdout], 2: [output]}
+    )
+    found = matching(artifacts)
+    after = stamps(watch + found)
+    if written := [path for path in found if before.get(path) != after[path]]:
+        collect(written, f"{folder}/files", output)
+    touched = [path for path in watch if before.get(path) != after.get(path)]
+    return {"outcome": outcome, "exit_code": code, "duration": duration, "touched": touched[:100]}
+
+
+def try_lock(file: int) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def job(folder: str, locked: bool) -> None:
+    """`locked` says that the caller took the lock, and passed its descriptor on."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    lock = os.open(f"{folder}/lock", os.O_CREAT | os.O_RDWR, 0o600)
+    while not locked:  # a poller holds it only for a moment
+        if os.path.exists(f"{folder}/started"):
+            return
+        locked = try_lock(lock)
+        time.sleep(0 if locked else 0.01)
+    try:
+        with open(f"{folder}/started", "x") as file:
+            file.write(str(os.getpid()))
+    except FileExistsError:
+        return
+    with open(f"{folder}/spec.json") as file:
+        spec = json.load(file)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    output, stdout = Capped(f"{folder}/output"), Capped(f"{folder}/stdout")
+    result = execute(folder, spec, output, stdout)
+    output.close()
+    stdout.close()
+    disk = os.statvfs(spec["cwd"] if os.path.isdir(spec["cwd"]) else folder)
+    if result.get("exit_code") and disk.f_bavail * disk.f_frsize < 2**20:
+        result["outcome"] = "disk-full"
+    result["host"] = os.uname().nodename
+    with open(f"{folder}/result.tmp", "w") as file:
+        json.dump(result, file)
+    os.rename(f"{folder}/result.tmp", f"{folder}/result.json")
+
+
+def tether(parent: int, argv: list[str]) -> int:
+    _, code, _ = Supervisor(lambda: os.getppid() != parent).run(argv, None, {})
+    return 143 if code is None else code
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "tether":
+        os._exit(tether(int(sys.argv[2]), sys.argv[3:]))
+    job(os.path.abspath(sys.argv[2]), locked=False)
+    os._exit(0)

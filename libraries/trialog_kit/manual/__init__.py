@@ -1,0 +1,1 @@
+"""Studies that are grown by hand: `Hand` and `Workspace`."""

@@ -1,0 +1,234 @@
+"""Takes one job from its bundles to its result, on the far side.
+
+    python3 RUNTIME job ORDER [FOLDER...]      leaves ROOT/jobs/KEY/result.zip
+    python3 RUNTIME stream ORDER [FOLDER...]   sends everything as frames on stdout
+
+The order and the bundles are looked for in the folders, and beside the runtime. A result without
+result.json says why in `refused` (it can never work) or `errors` (it was lost).
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import re
+import select
+import shlex
+import signal
+import sys
+import time
+from contextlib import suppress
+from hashlib import sha256
+from itertools import count, islice
+from typing import Any
+
+from ...jobs import wrapper
+from . import report
+from .tree import Checkout, parents, read_bundles, remove
+
+UNUSED = 30 * 86400  # after this long, a checkout, a bundle or a job's folder is removed
+WATCHED = 20_000  # files of one mapped input
+
+
+class Refusal(Exception):
+    """The job cannot run here until the user changes something."""
+
+
+def main() -> None:
+    runtime, mode, name, *rest = sys.argv
+    if mode == "made":
+        Checkout(name).note_setup(rest[0])
+        return
+    folders = [os.path.abspath(it) for it in (*rest, os.path.dirname(runtime))]
+    with open(source := locate(name, folders)) as file:
+        order = json.load(file)
+    root, key = own_folder(order["root"]), order["key"]
+    folder = f"{root}/jobs/{key}" + (f".{os.urandom(4).hex()}" if mode == "stream" else "")
+    os.makedirs(folder, 0o700, exist_ok=True)
+    try:
+        with open(f"{folder}/claimed", "x") as file:
+            file.write(str(os.getpid()))
+    except FileExistsError:
+        return
+    if mode == "job":
+        remove(source)
+    supervise(order, root, folder, folders, mode == "stream")
+    report.pack(folder, order["result_bytes"])
+    if mode == "stream":
+        with open(f"{folder}/result.zip", "rb") as archive:
+            data = archive.read()
+        remove(folder)
+        report.send(key, report.RESULT, 0, data)
+        report.send(key, report.END, len(data))
+
+
+def supervise(
+    order: dict[str, Any], root: str, folder: str, folders: list[str], live: bool
+) -> None:
+    """Run the job in a child, and tidy up after it however it ends."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    home = lease(f"{root}/checkouts/{order['project']}", folder)
+    watcher = wrapper.Supervisor(lambda: False)  # notes signals, and adopts orphans
+    child = os.fork()
+    if not child:
+        try:
+            os.dup2(os.open(f"{folder}/errors", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
+            os.dup2(2, 1)
+            work(order, root, home, folder, folders)
+        except Exception as error:
+            full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            if full or isinstance(error, Refusal):
+                advice = " Free some space, or set `root`." if full else ""
+                note(f"{folder}/refused", f"On {os.uname().nodename}: {error}{advice}")
+            note(f"{folder}/errors", f"{error!r}\n")
+        finally:
+            os._exit(0)
+    sent, running = 0, False
+    while wrapper.reap(child) is None:
+        if select.select([watcher.wakeup], [], [], 0.2)[0]:
+            os.read(watcher.wakeup, 4096)
+        if watcher.signalled:
+            note(f"{folder}/cancel", "")
+        if live and not running and (running := os.path.exists(f"{folder}/running")):
+            report.send(order["key"], report.RUNNING)
+        if running:
+            with open(f"{folder}/output", "rb") as file:
+                file.seek(sent)
+                if data := file.read(max(0, min(wrapper.KEEP, order["result_bytes"] // 4) - sent)):
+                    report.send(order["key"], report.OUTPUT, sent, data)
+                    sent += len(data)
+    wrapper.end_descendants(child)
+    with suppress(FileNotFoundError), open(f"{folder}/result.json") as file:
+        killed = json.load(file).get("exit_code") in (128 + signal.SIGTERM, 128 + signal.SIGKILL)
+        if killed and not watcher.signalled:
+            time.sleep(0.5)  # a scheduler signals a job's processes one by one
+    if watcher.signalled:  # the command may have had the signal too, and that is not its fault
+        remove(f"{folder}/result.json")
+        note(f"{folder}/errors", "it was ended from outside\n")
+    with suppress(FileNotFoundError), open(f"{folder}/result.json", "r+") as file:
+        result = json.load(file)
+        result["host"] = order["host"] or result["host"]
+        file.seek(0)
+        json.dump(result, file)
+        file.truncate()
+        if result["outcome"] == "exited" and order["cache"]:
+            Checkout(home).note_exit()
+    remove(f"{home}/owner")
+
+
+def work(order: dict[str, Any], root: str, home: str, folder: str, folders: list[str]) -> None:
+    with suppress(FileNotFoundError), open(f"{folder}/secrets") as file:
+        os.unlink(file.name)
+        os.environ.update(json.load(file))
+    for name in order["secrets"]:
+        if name not in os.environ:
+            raise Refusal(f"the job has no variable {name}. Set it there, or drop the secret.")
+    checkout, spec = Checkout(home), order["spec"]
+    bundles = [locate(name, folders) for name in order["bundles"]]
+    inputs = [locate(name, folders) for name in order["inputs"]]
+    try:
+        fresh = checkout.prepare(order, bundles + inputs)
+    except OSError:  # whatever the last occupant did, a new folder is free of it
+        remove(checkout.path)
+        checkout = Checkout(home)
+        fresh = checkout.prepare(order, bundles + inputs)
+    uploaded = [path for path, (kind, _) in read_bundles(inputs)[0].items() if kind != "folder"]
+    spec["watch"] += uploaded
+    for name, target in order["paths"].items():
+        spec["watch"] += link(checkout.path, name, os.path.expanduser(target), order)
+    made = [sys.executable, "-I", os.path.abspath(sys.argv[0]), "made", home, order["setup_key"]]
+    spec["setup"] = f"(\n{order['setup']}\n) && {shlex.join(made)}" if fresh else ""
+    spec["cwd"] = checkout.path
+    spec["env"]["GIT_CEILING_DIRECTORIES"] = home  # not a repository that happens to lie above
+    if order["device"]:
+        device = sha256(f"{os.uname().nodename} {order['device']}".encode()).hexdigest()[:16]
+        spec["locks"] = [f"{root}/device-{device}"]
+    note(f"{folder}/spec.json", json.dumps(spec))
+    prune(root)
+    wrapper.job(folder, True)
+
+
+def link(tree: str, name: str, target: str, order: dict[str, Any]) -> list[str]:
+    """Link to an input that is on this machine already. Returns its files."""
+    if not os.path.exists(target):
+        raise Refusal(f"{target} does not exist. Put {name} there, or correct `paths`.")
+    for parent in sorted(parents([name])):  # through a link, `remove` would reach the user's files
+        if os.path.islink(f"{tree}/{parent}"):
+            os.unlink(f"{tree}/{parent}")
+    remove(path := f"{tree}/{name}")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    os.symlink(os.path.realpath(target), path)
+    if not os.path.isdir(target):
+        return [os.path.realpath(target)]
+
+    def files() -> Any:
+        for top, folders, names in os.walk(path):
+            folders[:] = [it for it in folders if it not in order["ignored"]]
+            yield from (
+                f"{name}{top[len(path) :]}/{it}" for it in names if it not in order["ignored"]
+            )
+
+    return list(islice(files(), WATCHED))
+
+
+def lease(pool: str, folder: str) -> str:
+    """The first free checkout. Not by flock, which cluster file systems may keep to one node."""
+    for number in count():
+        home = f"{pool}/{number}"
+        os.makedirs(home, exist_ok=True)
+        try:
+            os.symlink(folder, f"{home}/owner")
+        except FileExistsError:
+            continue
+        note(f"{folder}/checkout", home)
+        return home
+    raise AssertionError
+
+
+def prune(root: str) -> None:
+    """Once a day, remove what has lain unused."""
+    now, mark = time.time(), f"{root}/.trialog-pruned"
+    if os.path.exists(mark) and now - os.path.getmtime(mark) < 86400:
+        return
+    import glob
+
+    open(mark, "w").close()
+    for pattern in ("bundles/*", "checkouts/*/*", "jobs/*"):
+        for path in glob.glob(f"{glob.escape(root)}/{pattern}"):
+            with suppress(OSError):
+                if now - os.path.getmtime(path) > UNUSED and is_ours(root, path):
+                    os.rename(path, f"{path}.old")  # so that no job takes it half removed
+                    remove(f"{path}.old")
+
+
+def is_ours(root: str, path: str) -> bool:
+    """`root` may be a folder in which the user has `jobs` or `checkouts` of their own."""
+    name = os.path.relpath(path, root)
+    if name.startswith("jobs/"):
+        with open(f"{path}/checkout", "rb") as file:
+            return file.read(4096).startswith(os.fsencode(f"{root}/checkouts/"))
+    if re.fullmatch(r"checkouts/.*-[0-9a-f]{8}.*/\d+(\.old)*", name):
+        return os.path.isdir(f"{path}/tree")
+    return bool(re.fullmatch(r"bundles/[0-9a-f]{40}\.(zip|pyz|json)(\.[0-9a-f]{8})?", name))
+
+
+def own_folder(root: str) -> str:
+    default = f"{os.environ.get('TMPDIR') or '/tmp'}/trialog-{os.getuid()}"
+    path = os.path.abspath(os.path.expanduser(root or default))
+    os.makedirs(path, 0o700, exist_ok=True)
+    if not root and os.lstat(path).st_uid != os.getuid():
+        sys.exit(f"{path} belongs to another user. Set `root` to a folder of your own.")
+    return path
+
+
+def locate(name: str, folders: list[str]) -> str:
+    for folder in folders:
+        if os.path.exists(f"{folder}/{name}"):
+            return f"{folder}/{name}"
+    raise FileNotFoundError(f"{name} did not arrive in {' or '.join(folders)}")
+
+
+def note(path: str, text: str) -> None:
+    with open(path, "a") as file:
+        file.write(text)

@@ -1,0 +1,74 @@
+"""Asks for an answer in a schema, and finds it in what a model said."""
+
+import json
+import re
+from typing import Any, TypeVar
+
+import msgspec
+
+from trialog.model.errors import TrialogError
+
+T = TypeVar("T")
+_MOST_STARTS = 200
+
+
+class BadAnswer(TrialogError):
+    """An answer cannot be used. The message tells the model what to correct."""
+
+
+def request(prompt: str, schema: Any) -> str:
+    if schema is str:
+        return prompt
+    shape = msgspec.json.encode(msgspec.json.schema(schema)).decode()
+    return (
+        f"{prompt.rstrip()}\n\n# Your answer\n\nA program reads your final message. End it with "
+        f"one JSON value that fits this JSON Schema, and write nothing after it.\n\n{shape}\n"
+    )
+
+
+def again(request: str, said: str, fault: str) -> str:
+    return (
+        f"{request.rstrip()}\n\n# Correct your last answer\n\nIt was refused: {fault[:4000]}\n\n"
+        f"Give the whole answer again. The refused one ended:\n\n{said[-20_000:]}\n"
+    )
+
+
+def read(text: str, schema: type[T]) -> T:
+    """The last JSON object or array in `text`. An earlier one may be a draft, so never that."""
+    if schema is str:
+        if not text.strip():
+            raise BadAnswer("The answer is empty.")
+        return msgspec.convert(text.strip(), schema)
+    try:
+        return msgspec.convert(_last_value(text), schema, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadAnswer(f"The JSON does not fit the schema: {error}") from None
+
+
+def _last_value(text: str) -> object:
+    # Models put raw line breaks in strings, and nothing about that is ambiguous.
+    decode = json.JSONDecoder(strict=False, parse_constant=_refuse).raw_decode
+    starts = re.compile(r'\{\s*["}]|(?m:^)[ \t]*\[\s*[\[{"\]]')
+    found: object = BadAnswer("The message holds no JSON object or array.")
+    position = 0
+    for _ in range(_MOST_STARTS):
+        if not (start := starts.search(text, position)):
+            break
+        try:
+            found, position = decode(text, start.end() - len(start[0].lstrip()))
+        except json.JSONDecodeError as error:
+            found = BadAnswer(f"The JSON is malformed: {error}")
+            # What is left of this value holds fragments, which must not pass for the answer.
+            rest = re.compile(r"(?m)^[{\[]").search(text, max(error.pos, start.end()) + 1)
+            position = rest.start() if rest else len(text)
+        except RecursionError:
+            raise BadAnswer("The JSON is nested too deeply.") from None
+    else:
+        raise BadAnswer("The message holds too many JSON values. Give one.")
+    if isinstance(found, BadAnswer):
+        raise found
+    return found
+
+
+def _refuse(word: str) -> None:
+    raise BadAnswer(f"{word} is not a JSON number.")

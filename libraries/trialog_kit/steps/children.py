@@ -1,0 +1,110 @@
+"""A step that is a study of its own, paid from its parent's budgets."""
+
+import time
+from collections.abc import Mapping
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from trialog.api import creation
+from trialog.engine.actions import Stop
+from trialog.events import StepCharged, StudySteered
+from trialog.model import budgets
+from trialog.model.config import Config, overlay, validate
+from trialog.model.state import State
+
+from .cache import Halt, StepCache
+
+if TYPE_CHECKING:
+    from trialog.api.study import Listener, Study
+
+# These say something about the child's task, so its parent carries on.
+_VERDICTS = ("baseline-failed", "canary", "empty-proposals")
+_BUDGETS = ("max-cost", "max-tokens", "max-time")
+# A change to these on `resume` reaches a child that is under way.
+_SHARED = (
+    *("harness", "model", "agent_cmd", "agents", "prices", "backend", "workers", "iterations"),
+    *("timeout", "turn_timeout", "max_cost", "max_tokens", "max_time"),
+)
+
+
+def child_id(parent: str, step: str) -> str:
+    return sha256(f"{parent} {step}".encode()).hexdigest()[:16]
+
+
+class Children:
+    def __init__(self, parent: "Study", cache: StepCache, listener: "Listener | None") -> None:
+        self._parent, self._cache, self._listener = parent, cache, listener
+        self._active: list[Study] = []
+
+    def study(self, name: str, changes: Mapping[str, Any], workflow: str, commit: str) -> State:
+        cache, project = self._cache, self._parent.project
+        key = cache.key(name, changes, workflow, commit)
+        id = child_id(cache.writer.id, key)
+        if cache.finished(key):
+            found, seq = cache.result(key, tuple[str, int])
+            return project.log.replay(found, seq)
+        cache.afford()
+        if any(it["id"] == id for it in project.log.studies()):
+            child = type(self._parent)(id, project)
+            self._charge(key, child.state)
+            wanted = msgspec.to_builtins(self._config(changes, child.state))
+            child.reconfigure({it: wanted[it] for it in _SHARED})
+        else:
+            config = msgspec.structs.replace(self._config(changes, State()), name="")
+            stem, mode = f"{cache.writer.state.name}-{name}", workflow or "loop"
+            creation.create_study(project, id, config, commit, mode, stem, parent=cache.writer.id)
+            child = type(self._parent)(id, project)
+        cache.begin(key, name, id)
+        self._active.append(child)
+        try:
+            self.pass_notes()
+            child.drive(self._listener, halt=cache.halt)
+        finally:
+            self._active.remove(child)
+            self._charge(key, child.state)
+        stopped = child.state.stopped
+        assert stopped
+        if stopped.reason in _BUDGETS:
+            cache.afford()
+        if stopped.reason in _BUDGETS or not (stopped.finished or stopped.reason in _VERDICTS):
+            raise Halt(Stop(stopped.reason, stopped.finished, stopped.text))
+        cache.finish(key, name, (id, child.state.seq))
+        return child.state
+
+    def pass_notes(self) -> None:
+        notes = self._parent.state.notes
+        for child in list(self._active):
+            with child.transaction() as state:
+                child.writer.append(
+                    *(StudySteered(text=it) for it in notes if it not in state.notes)
+                )
+
+    def _config(self, changes: Mapping[str, Any], used: State) -> Config:
+        """The child may spend what it has spent, and what its parent has left."""
+        state = self._cache.writer.state
+        config, elapsed = state.config, state.elapsed + max(0.0, time.time() - state.time)
+        cost, tokens = budgets.spent(used) - budgets.spent(state), used.tokens or 0
+        left = {
+            "max_cost": config.max_cost and config.max_cost + cost,
+            "max_tokens": config.max_tokens and config.max_tokens + tokens - (state.tokens or 0),
+            "max_time": config.max_time and max(0.1, config.max_time + used.elapsed - elapsed),
+        }
+        table = msgspec.to_builtins(config)
+        if config.scope == ("**",):  # the default of a study that named none
+            table["scope"] = []
+        table = overlay(table, changes) | left
+        return validate(table, Config, "the study that the workflow starts")
+
+    def _charge(self, key: str, child: State) -> None:
+        if key in self._cache.writer.state.steps and (child.sessions or child.steps):
+            self._cache.writer.append(
+                StepCharged(
+                    step=key,
+                    cost_usd=child.cost,
+                    priced_turns=child.priced_turns,
+                    unpriced_turns=child.unpriced_turns,
+                    tokens=child.tokens,
+                )
+            )

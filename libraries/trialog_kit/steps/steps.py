@@ -1,0 +1,231 @@
+"""Recorded steps, and the role of the workflows that are made of them."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from threading import Lock
+from typing import Any, ParamSpec, Protocol, TypeVar
+
+from trialog.engine import proposals
+from trialog.engine.bench import Bench
+from trialog.engine.driver import follow_champion
+from trialog.events import DecisionMade, Event, Origin, PluginEvent, Purpose, Status
+from trialog.model.config import Config
+from trialog.model.rules import Output, Probe
+from trialog.model.state import Run, State
+from trialog.plugins.selection import StudyPlugins
+from trialog.project import Project
+
+from . import answers
+from .agents import Agents, Reply
+from .answers import BadAnswer
+from .cache import StepCache
+from .children import Children
+
+P = ParamSpec("P")
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a workflow ended. `result` is JSON, and `status --json` shows it."""
+
+    reason: str
+    text: str
+    result: Mapping[str, Any] = field(default_factory=dict)
+    exit_code: int = 0
+
+
+class Workflow(Protocol):
+    """A function of its steps' results. `resume` calls it again from the top.
+
+    So whatever it reads from the clock, the disk, the network or the user goes through a step.
+    Writing the same files again is harmless, and needs none.
+
+    A gate whose exit code 1 means "no" may have a `failure_code`, for when it is cut short.
+    """
+
+    needs_agent: bool
+
+    def run(self, steps: "Steps") -> Outcome: ...
+
+
+class Steps:
+    """What a workflow can do. Each call is recorded, and is not made again on resume.
+
+    A stop request, a spent budget or a dead agent unwinds the workflow from any step.
+    A step is known by its name, its inputs and how many equal steps came before it.
+    """
+
+    def __init__(
+        self, project: Project, cache: StepCache, cast: StudyPlugins, children: Children
+    ) -> None:
+        state = cache.writer.state
+        self.project = project
+        self.id: str = state.id
+        self.config: Config = state.config
+        #: Where steps work unless told otherwise: the base, or the last keep of `decide`.
+        self.head: str = state.base or ""
+        self._cache, self._children = cache, children
+        self._pins = {self.head: self.head}
+        self._agents = Agents(project, cache, cast)
+        plain = replace(cast, rules=replace(cast.rules, verifiers={}))
+        self._bench, self._one_run = Bench(project, cache.writer, plain, cache.halt), Lock()
+
+    def do(self, name: str, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call a function once. Its arguments and result must fit in JSON.
+
+        The result is read back as the function's return annotation. If the function raises or
+        the process dies, nothing is recorded, and `resume` calls it again.
+        """
+        key = self._cache.key(name, args, kwargs)
+        if not self._cache.finished(key):
+            self._cache.begin(key, name)
+            self._cache.finish(key, name, function(*args, **kwargs))
+        kind = inspect.signature(function, eval_str=True).return_annotation
+        result: T = self._cache.result(key, Any if kind is inspect.Signature.empty else kind)
+        return result
+
+    def ask(
+        self,
+        name: str,
+        prompt: str,
+        schema: type[T],
+        check: Callable[[T], object] = lambda answer: None,
+        *,
+        commit: str = "",
+        agent: str = "",
+        retries: int = 2,
+    ) -> T:
+        """An answer from a fresh session, whose edits are thrown away.
+
+        `schema` is a `msgspec` type, or `str` for the message as it is. If the answer does not
+        fit, or `check` raises `BadAnswer`, the agent is told why and asked again; in the end
+        `BadAnswer` is raised. `agent` is HARNESS, HARNESS:MODEL or :MODEL.
+        """
+        asked = request = answers.request(prompt, schema)
+        for _ in range(retries + 1):
+            said = self._agents.turn(name, asked, commit or self.head, agent, keep=False).text
+            try:
+                check(answer := answers.read(said, schema))
+                return answer
+            except BadAnswer as error:
+                fault = str(error)
+            self.record("answer.refused", f"The answer to {name} was refused: {fault[:500]}")
+            asked = answers.again(request, said, fault)
+        raise BadAnswer(f"No usable answer to {name} in {retries + 1} tries. The last: {fault}")
+
+    def edit(self, name: str, prompt: str, *, commit: str = "", agent: str = "") -> Reply:
+        """Let a fresh session change files, and commit them. Nothing checks them, or keeps them."""
+        return self._agents.turn(name, prompt, commit or self.head, agent, keep=True)
+
+    def write(self, files: Mapping[str, str | None], message: str, *, commit: str = "") -> str:
+        """A new commit with these files written, or removed where the text is None."""
+        git, id = self.project.git, self.id
+
+        def write(parent: str, files: Mapping[str, str | None], message: str) -> str:
+            git.pin(id, made := git.commit(git.with_files(parent, files), [parent], message))
+            return made
+
+        return self.do("write", write, commit or self.head, files, message)
+
+    def run(
+        self,
+        name: str,
+        command: str,
+        *,
+        commit: str = "",
+        artifacts: Sequence[str] = (),
+        timeout: float = 1800.0,
+    ) -> tuple[Run, Output]:
+        """Run a bash command in a clean checkout, on the study's backend, one at a time.
+
+        `Run.exit_code` is the command's own only if `Run.outcome` is `exited`. The study's
+        `timeout`, if it has one, wins.
+        """
+        commit = commit or self.head
+        key = self._cache.key(name, command, commit, artifacts)
+        probe = Probe(f"step:{name}", command, artifacts=tuple(artifacts), timeout=timeout)
+        with self._one_run:
+            self._cache.heed()
+            run = self._bench.measure(key, probe, self._pinned(commit))
+        return run, Output(self.project.log.blobs, run)
+
+    def _pinned(self, commit: str) -> str:
+        """Its full hash. The record names it, so `git gc` must keep it and `push` send it."""
+        if commit not in self._pins:
+            git = self.project.git
+            self._pins[commit] = git.text("rev-parse", "--verify", f"{commit}^{{commit}}")
+            git.pin(self.id, self._pins[commit])
+        return self._pins[commit]
+
+    def study(
+        self, name: str, changes: Mapping[str, Any], *, workflow: str = "", commit: str = ""
+    ) -> State:
+        """Drive a child study to its end: the loop, or another workflow.
+
+        It has this study's configuration with `changes` on top, and shares its budgets, notes
+        and stop requests. A failed baseline or canary, or an agent out of ideas, is an end too:
+        see `State.stopped`. A configuration that cannot start raises `UsageError`.
+        """
+        return self._children.study(name, changes, workflow, commit or self.head)
+
+    def decide(
+        self, commit: str, description: str, status: str, reason: str, value: float | None = None
+    ) -> None:
+        """Record a commit's files as an experiment on `head`, for `log`, `show` and `apply`.
+
+        `keep` moves `head` and the study's branch. `baseline` gives experiment 0 its value.
+        """
+        cache, writer, git = self._cache, self._cache.writer, self.project.git
+        key = cache.key("decide", commit, self.head, description, status)
+        if not cache.finished(key):
+            with writer.transaction() as state:
+                events: list[Event] = []
+                number = 0 if status == "baseline" else state.next_number
+                if number and state.champion is None:
+                    events.append(
+                        DecisionMade(
+                            experiment=0, status=Status.BASELINE, reason="The start.", promoted=True
+                        )
+                    )
+                if number:
+                    known = reversed(state.experiments.values())
+                    parent = next(it for it in known if it.commit == self.head)
+                    tree = git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+                    events += proposals.propose(
+                        *(git, state.id, number, tree, [parent], parent),
+                        Origin(Purpose.STEP, (parent.number,), parent.number),
+                        self.project.log.mask(" ".join(description.split()))[:300],
+                    )
+                promoted = status in ("baseline", "keep")
+                writer.append(
+                    *events,
+                    DecisionMade(
+                        experiment=number,
+                        status=Status(status),
+                        reason=reason,
+                        value=value,
+                        promoted=promoted,
+                    ),
+                )
+                cache.finish(key, "decide", state.experiments[number].commit)
+            if status == "keep":
+                follow_champion(self.project, writer)
+        if status == "keep":
+            self.head = cache.result(key, str)
+
+    def record(self, kind: str, text: str, **data: object) -> None:
+        """Append the plugin's own event, `prefix.verb`, once. `text` is shown as progress."""
+        key = self._cache.key(kind, text, data)
+        if not self._cache.finished(key):
+            self._cache.finish(key, kind, None, PluginEvent(name=kind, data={"text": text, **data}))
+
+    def each(self, function: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        """Map over items, `workers` at a time. No two may make equal steps."""
+        if self.config.workers == 1:
+            return [function(item) for item in items]
+        with ThreadPoolExecutor(self.config.workers) as pool:
+            return list(pool.map(function, items))

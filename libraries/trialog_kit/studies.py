@@ -1,0 +1,10 @@
+"""The core's functions on configurations and states that a plugin may use."""
+
+from trialog.api.scripts import scripts_named as scripts_named
+from trialog.model.errors import suggest as suggest
+from trialog.model.scope import editable as editable
+from trialog.model.scope import matches as matches
+from trialog.model.summary import describe as describe
+from trialog.model.summary import number as number
+from trialog.model.summary import summarize as summarize
+from trialog.plugins.selection import resolve_profile as resolve_profile

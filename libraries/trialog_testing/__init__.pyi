@@ -1,0 +1,11 @@
+from .backends import BackendContract as BackendContract
+from .backends import Rig as Rig
+from .fixtures import repository as repository
+from .harnesses import HarnessContract as HarnessContract
+from .model import ScriptedModel as ScriptedModel
+from .repositories import Repository as Repository
+from .repositories import scripted_agent as scripted_agent
+from .rules import JudgeContract as JudgeContract
+from .rules import PolicyContract as PolicyContract
+from .rules import VerifierContract as VerifierContract
+from .skills import SkillContract as SkillContract
