@@ -51,7 +51,7 @@ class Project:
     def log(self) -> "Log":
         from .store.log import Log
 
-        return Log(self.data_dir)
+        return Log(self.data_dir, self.root)
 
     def require_user(self, act: str) -> None:
         if self.in_session:

@@ -79,7 +79,7 @@ def watched(project: Project, config: Config, base: str) -> tuple[str, ...]:
 def normalize(project: Project, config: Config) -> Config:
     """Checks that also hold for a change on resume."""
     config = validate(msgspec.to_builtins(config), Config, "the configuration")
-    project.log._masker.add(config.secrets)
+    project.log.masker.add(config.secrets)
     for key, value in msgspec.to_builtins(config).items():
         text = msgspec.json.encode(value).decode()
         require_short(key, text)

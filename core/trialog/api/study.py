@@ -191,7 +191,7 @@ class Study:
         """
         self.project.require_user("fork a study")
         log, source = self.project.log, self.writer.id
-        head, parent = log._hash(source, self.state.seq), source if aside else None
+        head, parent = log.hash_at(source, self.state.seq), source if aside else None
         for it in log.studies()[::-1] if reuse else ():
             if (it["forked_from"], it["parent"], log.source(it["id"])) == (source, parent, None):
                 copy = Study(it["id"], self.project)

@@ -134,7 +134,7 @@ def _related(
     words = [step.origin.direction, *state.notes[-1:], state.config.goal[:200]]
     words += [parent.description] * bool(parent.number) + list(state.config.scope[:3])
     shown = {it.number for it in recent} | set(state.keeps[-20:])
-    for hit in project.log._search(" ".join(words), limit=30, window=60):
+    for hit in project.log.search(" ".join(words), limit=30, window=60):
         if hit["id"] != state.id or hit["number"] not in shown:
             where = "" if hit["id"] == state.id else f"study {hit['study']}, "
             if where and project.log.status(hit["id"])["mode"] == "import":

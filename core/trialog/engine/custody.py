@@ -24,7 +24,7 @@ def locked(writer: StudyWriter, wait: bool = False) -> Iterator[None]:
     """The driver's lock, which dies with its process."""
     writer.state.require_code()
     writer.require_own()
-    path = writer.log._lock_file(writer.id)
+    path = writer.log.lock_file(writer.id)
     path.parent.mkdir(exist_ok=True)
     deadline = time.monotonic() + 0.5  # `status` takes the lock for a moment, to test it
     with path.open("a") as file:

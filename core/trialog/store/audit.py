@@ -54,7 +54,7 @@ def _chain(log: Log, id: str) -> Iterator[str]:
 
 def _projections(log: Log, state: State) -> Iterator[str]:
     for table, column, rows in (
-        ("studies", "id", [projections.study_row(state, log._hash(state.id, state.seq))]),
+        ("studies", "id", [projections.study_row(state, log.hash_at(state.id, state.seq))]),
         (
             "experiments",
             "study",

@@ -29,10 +29,11 @@ _BY_PREFERENCE = """SELECT id, name, id IN (SELECT study FROM received) AS recei
 class Log:
     """The event log in `folder`. Safe to share between threads."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._masker = Masker()
-        self.blobs = Blobs(folder / "blobs", self._masker)
+    def __init__(self, folder: Path, root: Path | None = None) -> None:
+        """`root` is the checkout of the repository that the log belongs to."""
+        self.folder, self.root = folder, root
+        self.masker = Masker()
+        self.blobs = Blobs(folder / "blobs", self.masker)
         self._lock = RLock()
         self._views = Views(self.records)
         with self._explained():
@@ -45,7 +46,7 @@ class Log:
 
     def mask(self, text: str) -> str:
         """The text with known secrets masked, as it would be stored."""
-        return self._masker.text(text)
+        return self.masker.text(text)
 
     def studies(self) -> list[dict[str, Any]]:
         """The `status --json` object of every study, oldest first."""
@@ -105,9 +106,13 @@ class Log:
         with self._lock:
             return self._views.read(reducer, self.find(study))
 
-    def search(self, text: str, limit: int = 20) -> list[dict[str, Any]]:
-        """Decided experiments of all studies that share words with `text`, best first."""
-        return self._search(text, limit, window=10_000)
+    def search(self, text: str, limit: int = 20, window: int = 10_000) -> list[dict[str, Any]]:
+        """Decided experiments of all studies that share words with `text`, best first.
+
+        Only the latest `window` matches are ranked.
+        """
+        with self._lock, self._explained():
+            return projections.search(self._db, text, limit, window)
 
     def redact(self, secrets: Sequence[str], dry_run: bool = False) -> redaction.Redaction:
         """Mask these texts in all own studies and all blobs, for good. All or nothing.
@@ -131,14 +136,10 @@ class Log:
     def driven(self, id: str) -> bool:
         """Whether a live process holds this study's driver lock."""
         try:
-            with self._lock_file(id).open() as file:
+            with self.lock_file(id).open() as file:
                 return not try_lock(file, fcntl.LOCK_SH)
         except FileNotFoundError:
             return False
-
-    def _search(self, text: str, limit: int, window: int) -> list[dict[str, Any]]:
-        with self._lock, self._explained():
-            return projections.search(self._db, text, limit, window)
 
     def _rebuild(self) -> None:
         """Make the projections anew from the events."""
@@ -146,17 +147,17 @@ class Log:
             projections.recreate(self._db)
             for (id,) in self._query("SELECT study FROM events WHERE seq = 1 ORDER BY time"):
                 state = self._advance(State(id=id), _LAST)
-                projections.write_all(self._db, state, self._hash(id, state.seq))
+                projections.write_all(self._db, state, self.hash_at(id, state.seq))
 
     def _with_liveness(self, summary: dict[str, Any]) -> dict[str, Any]:
         if summary["state"] == "running" and not self.driven(summary["id"]):
             summary["state"] = "interrupted"
         return summary
 
-    def _lock_file(self, id: str) -> Path:
+    def lock_file(self, id: str) -> Path:
         return self.folder / "locks" / id
 
-    def _hash(self, id: str, seq: int) -> str:
+    def hash_at(self, id: str, seq: int) -> str:
         rows = self._query("SELECT hash FROM events WHERE study = ? AND seq = ?", id, seq)
         return str(rows[0][0]) if rows else ""
 
@@ -168,7 +169,7 @@ class Log:
         values = map(msgspec.structs.astuple, rows)
         self._db.executemany("INSERT OR REPLACE INTO events VALUES (?,?,?,?,?,?,?,?)", values)
         state = state or self._advance(State(id=id), _LAST)
-        projections.replace(self._db, state, self._hash(id, state.seq))
+        projections.replace(self._db, state, self.hash_at(id, state.seq))
 
     def _naming(self, blobs: Collection[str]) -> dict[str, set[str]]:
         """By study, those of the blobs that its events name."""

@@ -142,8 +142,8 @@ def _take_custody(log: "Log", rows: list[Row], held: ExitStack) -> None:
     [(seq,)] = log._query("SELECT seq FROM studies WHERE id = ?", id)
     if any(chain.breaks(rows)) or seq != len(rows):  # a redaction would vouch for the edit
         raise TrialogError(f"The record of {name} is damaged. Run `trialog audit {name}`.")
-    log._lock_file(id).parent.mkdir(exist_ok=True)
-    if not try_lock(held.enter_context(log._lock_file(id).open("a")), fcntl.LOCK_SH):
+    log.lock_file(id).parent.mkdir(exist_ok=True)
+    if not try_lock(held.enter_context(log.lock_file(id).open("a")), fcntl.LOCK_SH):
         raise TrialogError(
             f"The study {name} is running. Nothing was changed: run `trialog stop {name}` first."
         )

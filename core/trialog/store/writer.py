@@ -38,8 +38,8 @@ class StudyWriter:
                 if seen and state.redactions != redactions:  # or a projection would get it back
                     for name, value in asdict(self.log.replay(self.id)).items():
                         setattr(state, name, value)
-                self._head = self.log._hash(self.id, state.seq)
-                self.log._masker.add(state.config.secrets)
+                self._head = self.log.hash_at(self.id, state.seq)
+                self.log.masker.add(state.config.secrets)
                 if self.listeners and not self._stale:
                     records = self.log.records(self.id, seen)
                     self._heard += [record for record in records if record.seq <= state.seq]
@@ -78,7 +78,7 @@ class StudyWriter:
             assert self._unsaved is not None
             self.require_own()
             for event in events:
-                kind, payload = codec.encode(event, self.log._masker)
+                kind, payload = codec.encode(event, self.log.masker)
                 seq, now, digest = state.seq + 1, round(time.time(), 6), codec.digest(payload)
                 head = codec.link(self._head, self.id, seq, kind, event.version, now, digest)
                 # The live state is folded from the stored form, exactly as a replay's is.

@@ -167,7 +167,7 @@ class Hand:
             )
             status = backend.poll(run.key, 0, 0)
             if (run := self._study.state.runs[run.key]).outcome is None:
-                return log._masker.data(status.output)
+                return log.masker.data(status.output)
         if run.output is None:
             return b""
         try:

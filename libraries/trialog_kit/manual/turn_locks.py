@@ -63,6 +63,6 @@ def end_dead(writer: StudyWriter, state: State) -> None:
 
 def lock_file(writer: StudyWriter, key: str) -> Path:
     """Held for as long as a manual turn's process lives."""
-    path = writer.log._lock_file(f"{writer.id}.{key}")
+    path = writer.log.lock_file(f"{writer.id}.{key}")
     path.parent.mkdir(exist_ok=True)
     return path

@@ -59,7 +59,7 @@ class StepCache:
         """Store a result, and in the same transaction the events that it stands on."""
         log = self.writer.log
         plain = msgspec.to_builtins(result, enc_hook=_path, str_keys=True)
-        value = codec.masked(plain, log._masker)
+        value = codec.masked(plain, log.masker)
         data = msgspec.json.encode(value)
         if len(data) > _LARGEST:
             raise TrialogError(f"The result of the step {name} is over the limit of 64 MB.")
