@@ -168,21 +168,68 @@ def ask(**call):
     return {"id": 0, "method": "session/request_permission", "params": params}
 
 
+def tokens(total, **parts):
+    return {"totalTokens": total} | {f"{name}Tokens": count for name, count in parts.items()}
+
+
+def call(total, **parts):
+    return update("token_usage", usage=tokens(total, **parts))
+
+
+def running(total, **parts):
+    return update("usage_update", used=1, size=9, cumulativeUsage=tokens(total, **parts))
+
+
+def test_tokens_are_counted_once_however_they_are_reported(agent):
+    first = dict(input=100, output=10, cachedRead=60, cachedWrite=30)
+    for updates, usage in (
+        ([call(110, **first), call(25, input=20, output=5)], Usage(60, 15, 60)),
+        ([call(110, **first), running(110, **first)], Usage(40, 10, 60)),
+        ([call(5, input=4), running(8, input=6), running(50, input=40)], Usage(40, 10)),
+        ([running(50, output=10), running(5, output=1)], Usage(44, 11)),  # the total was reset
+        ([call(7)], Usage(7)),
+    ):
+        result = agent.take(*updates, END)
+        assert (result.failure, result.usage) == (None, usage)
+    offered = agent.heard("initialize")[0]["params"]["clientCapabilities"]
+    assert offered["session"] == {"tokenUsage": {}}
+
+
+def test_a_turn_counts_when_its_reply_has_the_field_that_the_protocol_dropped(agent):
+    reply = {"result": {"stopReason": "end_turn", "usage": tokens(3, input=2, output=1)}}
+    result = agent.take(say("Done."), reply)
+    assert (result.failure, result.text) == (None, "Done.")
+
+
+def test_the_agent_cannot_have_trialog_write_or_run_anything(agent):
+    target = agent.folder / "written"
+    requests = {
+        "fs/write_text_file": {"path": str(target), "content": "new"},
+        "terminal/create": {"command": "touch", "args": [str(target)]},
+    }
+    asked = [
+        {"id": 0, "method": method, "params": {"sessionId": "s", **params}}
+        for method, params in requests.items()
+    ]
+    assert not agent.take(*asked, END).failure
+    assert [it.get("result") for it in agent.heard()] == [None, None]
+    assert not target.exists()
+
+
 def test_a_continued_conversation_reports_only_what_is_new(agent):
     def end(n):
-        usage = {"inputTokens": n, "outputTokens": n, "totalTokens": 2 * n}
-        return {"result": {"stopReason": "end_turn", "usage": usage}}
+        return running(2 * n, input=n, output=n), END
 
     able = {"loadSession": True, "sessionCapabilities": {"systemPrompt": {}}}
     first = agent.take(
-        say("One "), say("message."), cost(0.5), end(10), able=able, playbook="Rules"
+        say("One "), say("message."), cost(0.5), *end(10), able=able, playbook="Rules"
     )
     assert (first.text, first.usage) == ("One message.", Usage(10, 10, None, 0.5))
     assert agent.heard("session/new")[0]["params"]["systemPrompt"]["content"][0]["text"] == "Rules"
 
-    script = {"session/load": [say("One message."), {"result": {}}]}
+    script = {"session/load": [say("One message."), call(20), {"result": {}}]}
     again = dict(able=able, script=script, conversation=first.conversation)
-    second = agent.take(say("Two."), cost(0.75), end(13), **again)
+    second = agent.take(say("Two."), cost(0.75), *end(13), **again)
     assert (second.text, second.usage) == ("Two.", Usage(3, 3, None, 0.25))
     assert "cannot continue" in agent.take(END, conversation=first.conversation).text
     (elsewhere := agent.folder / "elsewhere").mkdir()
@@ -204,6 +251,7 @@ def test_failures_are_sorted(agent):
         (error(-32000, "Sign in"), "stop"),
         (error(-32603, "API Error: 403"), "stop"),
         (error(-32603, "status 500"), "wait"),
+        (error(429, "Later"), "wait"),
         (error(-32603, "Something odd"), "retry"),
         ({"result": {"stopReason": "refusal"}}, "retry"),
         ({"result": {"stopReason": 7}}, "retry"),

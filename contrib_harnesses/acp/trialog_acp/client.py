@@ -1,4 +1,4 @@
-"""Trialog's side of the protocol: it hears what the agent does, and answers its questions."""
+"""Trialog's side of the protocol: it records the agent's updates and answers its requests."""
 
 import asyncio
 import json
@@ -13,6 +13,8 @@ from acp import schema
 import trialog
 from trialog.kit import hook_command
 
+from .usage import Meter
+
 # The protocol's kinds of call, under the names that `Turn.hook` knows.
 _TOOLS = {"execute": "Bash", "read": "Read", "search": "Grep", "fetch": "WebFetch"}
 _TOOLS |= dict.fromkeys(("edit", "delete", "move"), "Write")
@@ -21,27 +23,29 @@ _LONGEST_MESSAGE = 200_000
 
 
 class Client:
-    def __init__(self, turn: trialog.Turn) -> None:
-        self._turn = turn
+    """The client of one turn.
+
+    It offers the agent no file system and no terminal. So every write happens in the agent's own
+    process, under `Turn.prefix`.
+    """
+
+    def __init__(self, turn: trialog.Turn, meter: Meter) -> None:
+        self._turn, self._meter = turn, meter
         self.listening = False  # a session that is loaded first replays its past
         self.text = ""  # the latest message
-        self.cost: float | None = None  # of the whole conversation
-        self.calls = 0
         self._open: dict[str, dict[str, Any]] = {}  # what is known of each unfinished call
         self._kind: Literal["text", "thinking"] = "text"
         self._chunks = ""
 
     async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        self._meter.read(update, replayed=not self.listening)
         match update:
-            # An agent that does not know its model's price says 0.
-            case schema.UsageUpdate(cost=schema.Cost(amount=amount, currency="USD")) if amount > 0:
-                self.cost = amount
             case _ if not self.listening:
                 pass
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                self._hear("text", text)
+                self._append("text", text)
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
-                self._hear("thinking", text)
+                self._append("thinking", text)
             case schema.ToolCallStart() | schema.ToolCallProgress():
                 if self._merge(update).get("status") in ("completed", "failed"):
                     self._close(update.tool_call_id)
@@ -66,7 +70,7 @@ class Client:
         for id in list(self._open):
             self._close(id)
 
-    def _hear(self, kind: Literal["text", "thinking"], text: str) -> None:
+    def _append(self, kind: Literal["text", "thinking"], text: str) -> None:
         if kind != self._kind:
             self._flush()
         self._kind, self._chunks = kind, (self._chunks + text)[-_LONGEST_MESSAGE:]
@@ -88,7 +92,6 @@ class Client:
 
     def _close(self, id: str) -> None:
         call = self._open.pop(id)
-        self.calls += 1
         tool, given = call.get("kind", "other"), call.get("raw_input")
         text = json.dumps(given, ensure_ascii=False) if given else call.get("title", "")
         self._turn.emit(trialog.Entry("tool", text, tool))

@@ -19,14 +19,18 @@ from trialog.events import Usage
 from trialog.kit import remedy_for, tethered
 
 from .client import Client
+from .usage import Meter
 
 _HANDSHAKE = 180.0  # seconds; a program that does not speak the protocol may never answer
 _GRACE = 5.0  # for a cancelled agent to say what it spent
 _AUTH_REQUIRED, _INVALID_PARAMS, _NO_METHOD = -32000, -32602, -32601
+_CAPABILITIES = schema.ClientCapabilities(
+    session=schema.ClientSessionCapabilities(token_usage=schema.TokenUsageCapabilities())
+)
 
 
 class _Conversation(msgspec.Struct):
-    """What `TurnResult.conversation` holds. The protocol's counts run on from turn to turn."""
+    """What `TurnResult.conversation` holds. The agent's totals run on from turn to turn."""
 
     session: str = ""
     folder: str = ""
@@ -41,14 +45,15 @@ def take(turn: trialog.Turn, command: str, options: Mapping[str, str | bool]) ->
 
 class _Turn:
     def __init__(self, turn: trialog.Turn, options: Mapping[str, str | bool]) -> None:
-        self._turn, self._options, self._client = turn, options, Client(turn)
+        self._turn, self._options = turn, options
         self._before = msgspec.json.decode(turn.conversation or "{}", type=_Conversation)
         # An agent may tie a conversation, and its forks, to the folder where it began.
         if self._before.session and self._before.folder != str(turn.worktree):
             self._before = _Conversation()
             turn.emit(trialog.Entry("info", "In another worktree, the conversation starts afresh."))
         self._name = self._session = ""
-        self._tokens: schema.Usage | None = None
+        self._meter = Meter(self._before.total)
+        self._client = Client(turn, self._meter)
         self._stderr = b""
 
     async def run(self, command: str) -> trialog.TurnResult:
@@ -76,10 +81,11 @@ class _Turn:
             with suppress(OSError):
                 await agent.close()
         self._client.finish()
-        usage, total = self._usage()
-        now = _Conversation(self._session, str(turn.worktree), total)
+        now = _Conversation(self._session, str(turn.worktree), self._meter.total)
         conversation = msgspec.json.encode(now).decode() if self._session else turn.conversation
-        return replace(cut or self._outcome(talk), usage=usage, conversation=conversation)
+        return replace(
+            cut or self._outcome(talk), usage=self._meter.used, conversation=conversation
+        )
 
     async def _keep_end_of(self, stream: asyncio.StreamReader) -> None:
         while data := await stream.read(2**16):
@@ -98,7 +104,7 @@ class _Turn:
             elif seconds > _HANDSHAKE and not self._name:
                 text = "The program did not answer. Does its command start it as an ACP agent?"
                 cut = trialog.TurnResult(text, failure="retry")
-            elif turn.max_cost and (self._usage()[0].cost_usd or 0) >= turn.max_cost:
+            elif turn.max_cost and (self._meter.used.cost_usd or 0) >= turn.max_cost:
                 # The edits so far are paid for, so they are proposed like any others.
                 cut = trialog.TurnResult("Change: unfinished work, cut short by the budget")
             else:
@@ -114,7 +120,7 @@ class _Turn:
     async def _talk(self, agent: Any) -> str:
         turn = self._turn
         us = schema.Implementation(name="trialog", version=version("trialog"))
-        hello = await agent.initialize(protocol_version=acp.PROTOCOL_VERSION, client_info=us)
+        hello = await agent.initialize(acp.PROTOCOL_VERSION, _CAPABILITIES, us)
         self._name = hello.agent_info.name if hello.agent_info else "The agent"
         if hello.protocol_version != acp.PROTOCOL_VERSION:
             raise trialog.UsageError(
@@ -132,7 +138,6 @@ class _Turn:
         await self._configure(agent, getattr(opened, "config_options", None) or [])
         self._client.listening = True
         reply = await agent.prompt(self._session, [_block("\n\n".join(filter(None, texts)))])
-        self._tokens = reply.usage
         return str(reply.stop_reason)
 
     async def _open(
@@ -178,10 +183,11 @@ class _Turn:
         if isinstance(error, trialog.UsageError):
             return trialog.TurnResult(f"{name}: {error}", failure="stop")
         if isinstance(error, acp.RequestError):
-            # The protocol has no field for an HTTP status, so the words must tell.
             text = f"{error} {json.dumps(error.data) if error.data else ''}"[:1000].strip()
             hopeless = error.code in (_AUTH_REQUIRED, _INVALID_PARAMS, _NO_METHOD)
-            remedy = "stop" if hopeless else remedy_for(text)
+            # The protocol has no field for an HTTP status. Gemini CLI gives it as the code.
+            status = error.code if 400 <= error.code < 600 else None
+            remedy = "stop" if hopeless else remedy_for(text, status)
             advice = " Check its login and model with its own command." * (remedy == "stop")
             return trialog.TurnResult(f"{name} failed: {text}.{advice}", failure=remedy)
         if not isinstance(error, OSError):
@@ -190,21 +196,6 @@ class _Turn:
         if not self._name:
             text = f"{text} Does its command start it as an ACP agent?"
         return trialog.TurnResult(text, failure=remedy_for("\n".join(said.splitlines()[-3:])))
-
-    def _usage(self) -> tuple[Usage, Usage]:
-        """That of this turn, and that of the whole conversation."""
-        counts, before = self._tokens, msgspec.structs.astuple(self._before.total)
-        # OpenCode counts its last request alone, which is all of a turn only if no tool was used.
-        latest = self._name == "OpenCode"
-        now: list[Any] = [None, None, None, self._client.cost]
-        if counts and not (latest and self._client.calls):
-            written, read = counts.cached_write_tokens or 0, counts.cached_read_tokens
-            now[:3] = counts.input_tokens + written, counts.output_tokens, read
-        before = (None, None, None, before[3]) if latest else before
-        pairs = list(zip(now, before, strict=True))
-        # A count that went down has started again, with the agent's process.
-        used = (new - old if new and old and new >= old else new for new, old in pairs)
-        return Usage(*used), Usage(*(old if new is None else new for new, old in pairs))
 
 
 def _block(text: str) -> schema.TextContentBlock:

@@ -1,0 +1,68 @@
+"""Counts the tokens and the cost of one turn from the agent's session updates."""
+
+from typing import Any
+
+from acp import schema
+from msgspec.structs import astuple, replace
+
+from trialog.events import Usage
+
+
+class Meter:
+    """One turn's usage. `before` holds the session's running totals when the turn began.
+
+    An agent reports the tokens of each model call, or a running total, or both. They describe the
+    same work, so they are never added. The larger one counts: only the total covers subagents.
+    """
+
+    def __init__(self, before: Usage) -> None:
+        self.total = before  # the agent's latest running totals
+        self._growth = Usage()  # of those totals in this turn
+        self._calls = Usage()
+
+    def read(self, update: Any, replayed: bool) -> None:
+        """Take in a session update. One that is `replayed` tells of earlier turns."""
+        match update:
+            case schema.SessionUpdateTokenUsage(usage=counts) if not replayed:
+                self._calls = _add(self._calls, _tokens(counts))
+            case schema.UsageUpdate(cost=cost, cumulative_usage=counts):
+                now = _tokens(counts) if counts else Usage()
+                # An agent that does not know its model's price says 0.
+                if cost and cost.currency == "USD" and cost.amount > 0:
+                    now = replace(now, cost_usd=cost.amount)
+                self._advance(now, replayed)
+
+    @property
+    def used(self) -> Usage:
+        larger = max(self._calls, self._growth, key=_size)
+        return replace(larger, cost_usd=self._growth.cost_usd)
+
+    def _advance(self, now: Usage, replayed: bool) -> None:
+        pairs = list(zip(astuple(now), astuple(self.total), strict=True))
+        if not replayed:
+            # A total that went down has started again, as with a new process of the agent.
+            steps: list[Any] = [
+                new - old if new and old and new >= old else new for new, old in pairs
+            ]
+            self._growth = _add(self._growth, Usage(*steps))
+        self.total = Usage(*(old if new is None else new for new, old in pairs))
+
+
+def _tokens(counts: schema.Usage | schema.CumulativeUsage) -> Usage:
+    """The protocol's input includes cached tokens, and only its total is always there.
+
+    What the agent does not split counts as input, so that a token budget still holds.
+    """
+    output, cached = counts.output_tokens, counts.cached_read_tokens
+    if output is None and counts.input_tokens is not None:
+        output = max(0, counts.total_tokens - counts.input_tokens)
+    return Usage(max(0, counts.total_tokens - (output or 0) - (cached or 0)), output, cached)
+
+
+def _add(first: Usage, second: Usage) -> Usage:
+    pairs = zip(astuple(first), astuple(second), strict=True)
+    return Usage(*(b if a is None else a + (b or 0) for a, b in pairs))
+
+
+def _size(usage: Usage) -> int:
+    return (usage.input_tokens or 0) + (usage.output_tokens or 0) + (usage.cached_tokens or 0)
