@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from trialog.api.apply import apply_keeps
 from trialog.model.errors import UsageError
 from trialog.store.audit import audit as find_problems
 from trialog.store.audit import remarks
+from trialog_kit.apply import apply_keeps
 
 from .common import JsonOption, StudyArgument, locate, plain, print_json
 

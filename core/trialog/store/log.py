@@ -32,7 +32,7 @@ class Log:
     def __init__(self, folder: Path, root: Path | None = None) -> None:
         """`root` is the checkout of the repository that the log belongs to."""
         self.folder, self.root = folder, root
-        self.masker = Masker()
+        self.masker = Masker(root=root)
         self.blobs = Blobs(folder / "blobs", self.masker)
         self._lock = RLock()
         self._views = Views(self.records)

@@ -2,11 +2,11 @@
 
 from itertools import pairwise
 
-from ..git.commands import GitError
-from ..model.errors import TrialogError
-from ..model.state import Experiment, State
-from ..model.summary import number, summarize
-from ..project import Project
+from trialog.git.commands import GitError
+from trialog.model.errors import TrialogError
+from trialog.model.state import Experiment, State
+from trialog.model.summary import number, summarize
+from trialog.project import Project
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
