@@ -1,0 +1,1 @@
+"""Reads configurations as people write them: trialog.toml, pasted blocks and `--set`."""

@@ -1,0 +1,1 @@
+"""What commands share, the plugins' included: arguments, flags, output and progress."""
