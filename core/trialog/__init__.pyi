@@ -1,7 +1,5 @@
 from .api.study import Study as Study
 from .api.study import run as run
-from .engine.bench import Bench as Bench
-from .engine.bench import Finisher as Finisher
 from .kit import BadAnswer as BadAnswer
 from .kit import Hand as Hand
 from .kit import Outcome as Outcome
@@ -10,12 +8,18 @@ from .kit import Steps as Steps
 from .kit import Workflow as Workflow
 from .kit import Workspace as Workspace
 from .model.agents import Abilities as Abilities
+from .model.agents import BriefSections as BriefSections
 from .model.agents import Entry as Entry
 from .model.agents import Harness as Harness
 from .model.agents import Preparer as Preparer
 from .model.agents import Readiness as Readiness
+from .model.agents import Section as Section
 from .model.agents import Turn as Turn
 from .model.agents import TurnResult as TurnResult
+from .model.bench import Bench as Bench
+from .model.bench import Finisher as Finisher
+from .model.bench import Starter as Starter
+from .model.bench import Stop as Stop
 from .model.compute import Backend as Backend
 from .model.compute import Job as Job
 from .model.compute import JobResult as JobResult
@@ -40,6 +44,7 @@ from .model.state import Experiment as Experiment
 from .model.state import Run as Run
 from .model.state import Session as Session
 from .model.state import State as State
+from .model.state import StudyKind as StudyKind
 from .plugins.context import Context as Context
 from .plugins.hookspecs import hookimpl as hookimpl
 from .plugins.registry import Plugins as Plugins

@@ -174,6 +174,13 @@ class StudySteered(Event, frozen=True, kw_only=True):
     text: str
 
 
+class NoteWithdrawn(Event, frozen=True, kw_only=True):
+    """The user took back the note at this position among the standing ones, counted from 1."""
+
+    kind = "study.note_withdrawn"
+    number: int
+
+
 class StudyWarned(Event, frozen=True, kw_only=True):
     """Something that the user should know when reading the results."""
 
@@ -228,10 +235,11 @@ class SessionStarted(Event, frozen=True, kw_only=True):
     model: str = ""
     experiment: int | None = None
     origin: Origin = Origin()
+    playbook: str | None = None  # blob
 
 
 class SessionFinished(Event, frozen=True, kw_only=True):
-    """A turn ended."""
+    """A turn ended. `commit` holds what the agent wrote, if no proposal holds all of it."""
 
     kind = "session.finished"
     session: str
@@ -239,6 +247,8 @@ class SessionFinished(Event, frozen=True, kw_only=True):
     usage: Usage = Usage()
     transcript: str | None = None  # blob of JSON Lines
     error: str = ""
+    commit: str | None = None
+    left_out: tuple[str, ...] = ()  # the first of the edited paths that were not proposed
 
 
 class ProposalMade(Event, frozen=True, kw_only=True):

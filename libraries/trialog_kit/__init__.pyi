@@ -41,5 +41,7 @@ from .studies import matches as matches
 from .studies import number as number
 from .studies import resolve_profile as resolve_profile
 from .studies import scripts_named as scripts_named
+from .studies import shorten as shorten
+from .studies import strip_ansi as strip_ansi
 from .studies import suggest as suggest
 from .studies import summarize as summarize

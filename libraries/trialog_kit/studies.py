@@ -7,4 +7,6 @@ from trialog.model.scope import matches as matches
 from trialog.model.summary import describe as describe
 from trialog.model.summary import number as number
 from trialog.model.summary import summarize as summarize
+from trialog.model.text import shorten as shorten
+from trialog.model.text import strip_ansi as strip_ansi
 from trialog.plugins.selection import resolve_profile as resolve_profile

@@ -55,7 +55,7 @@ def create_study(
                 config=table,
                 base=base,
                 mode=mode,
-                plugins=plugins._loader.versions,
+                plugins=plugins.versions,
                 protected=watched,
                 parent=parent,
             ),

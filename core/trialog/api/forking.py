@@ -5,11 +5,9 @@ from itertools import count
 
 import msgspec
 
-from trialog_kit.steps.children import child_id
-
 from .. import events as ev
 from ..model.errors import TrialogError, UsageError
-from ..model.state import State
+from ..model.state import State, child_id
 from ..project import Project
 from ..store import chain, codec
 from . import config_checks, naming

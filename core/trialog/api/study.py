@@ -17,6 +17,7 @@ from ..engine.driver import Driver
 from ..events import (
     Event,
     InputsRecorded,
+    NoteWithdrawn,
     PluginEvent,
     Record,
     Row,
@@ -45,7 +46,7 @@ from .awake import awake
 Where = Project | str | os.PathLike[str]
 Listener = Callable[[Record], None]
 
-_LONGEST_NOTE = 1500
+_LONGEST_NOTE, _ALL_NOTES = 1500, 30_000  # characters of one; bytes of all that stand
 # Changing one of these would make earlier results incomparable with later ones.
 _FIXED = ("name", "scope", "protect", "hide", "direction", "seed", "link")
 _FIXED_ONCE_MEASURED = ("verify", "metric", "guard", "holdout", "sealed", "setup")
@@ -159,7 +160,7 @@ class Study:
             if state.runs or state.stopped or state.mode != "loop":
                 readiness.preflight(state.config, cast)
             self._check_inputs()
-            observed = custody.observed(self.writer, plugins._observers())
+            observed = custody.observed(self.writer, plugins.observers())
             with custody.halted_by_signals(halt) as flag, awake(), observed:
                 self.writer.append(StudyResumed())
                 if state.workflow:
@@ -206,7 +207,23 @@ class Study:
         self.state.require_code()
         if not 0 < len(text.strip()) <= _LONGEST_NOTE:
             raise UsageError(f"A note needs 1 to {_LONGEST_NOTE:,} characters. Reword it.")
-        self.writer.append(StudySteered(text=text.strip()))
+        with self.transaction() as state:
+            if len("".join([*state.notes, text]).encode(errors="replace")) > _ALL_NOTES:
+                raise UsageError(
+                    f"Every note goes into every brief, so together they may have {_ALL_NOTES:,} "
+                    "bytes. Withdraw one first: see `trialog steer --help`."
+                )
+            self.writer.append(StudySteered(text=text.strip()))
+
+    def withdraw_note(self, number: int) -> str:
+        """Take back a note by its position in `State.notes`, counted from 1, and return it."""
+        self.project.require_user("withdraw a note")
+        with self.transaction() as state:
+            if not 0 < number <= len(state.notes):
+                raise UsageError(f"There is no note {number}: the study has {len(state.notes)}.")
+            note = state.notes[number - 1]
+            self.writer.append(NoteWithdrawn(number=number))
+        return note
 
     def request_stop(self) -> bool:
         """Ask the driver to stop. With none at work, cancel the jobs that a dead one left.

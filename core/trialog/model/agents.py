@@ -1,13 +1,14 @@
 """The roles around an agent's turn."""
 
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from threading import Event
 from typing import Any, Literal, Protocol
 
-from ..events import Usage
+from ..events import Origin, Usage
 from .errors import Remedy
+from .rules import Choice
 from .state import Experiment, State
 
 
@@ -57,12 +58,14 @@ class Turn:
     max_cost: float | None = None  # what is left of the budget
     experiment: int | None = None
     parent: int | None = None
+    origin: Origin = field(default_factory=Origin)  # why the turn is taken
+    choice: Choice | None = None  # the policy's, for a turn that proposes
     seed: int = 0
     history: tuple[Experiment, ...] = ()  # the study's experiments so far
     conversation: str | None = None  # from an earlier `TurnResult`, to continue it
     interactive: bool = False  # hand the terminal to the agent's own interface
     emit: Callable[[Entry], None] = lambda entry: None
-    cancel: Event = field(default_factory=Event)
+    cancel: threading.Event = field(default_factory=threading.Event)
 
 
 @dataclass(frozen=True)
@@ -95,4 +98,27 @@ class Harness(Protocol):
 class Preparer(Protocol):
     """Adds something to each turn before the harness gets it: a playbook, a hook, a sandbox."""
 
-    def prepare(self, turn: Turn, state: State) -> Turn: ...
+    def prepare(self, turn: Turn, state: State) -> Turn:
+        """The turn with the addition. Its brief and playbook are recorded after the last one."""
+
+
+@dataclass(frozen=True)
+class Section:
+    """One part of a brief. An empty one is left out.
+
+    Attributes:
+        priority: Higher comes first. The standard sections have 100 down to 10.
+        max_bytes: Where the text is cut. None is for a text that has a limit of its own.
+    """
+
+    title: str
+    text: str
+    priority: int = 50
+    max_bytes: int | None = 2000
+
+
+class BriefSections(Protocol):
+    """Writes sections for the brief of each turn of the loop."""
+
+    def sections(self, state: State, turn: Turn) -> Iterable[Section]:
+        """This turn's sections. They must not show a hidden run."""

@@ -75,6 +75,7 @@ class Config(Struct, frozen=True, kw_only=True):
     repairs: Count = 1
     max_failures: Positive = 3
     max_empty: Positive = 5
+    max_proposal_mb: Amount = 50.0
     max_wait: Amount = 6 * 3600.0
     backoff: Price = 2.0
 
@@ -101,6 +102,8 @@ class Config(Struct, frozen=True, kw_only=True):
     early_stop: tuple[str, ...] = ("slow",)
     verifiers: tuple[str, ...] = ()  # in addition to the standard ones
     preparers: tuple[str, ...] = ("playbook", "safety")
+    brief_sections: tuple[str, ...] = ()  # in addition to the standard ones
+    starters: tuple[str, ...] = ()  # in addition to the standard ones
     finishers: tuple[str, ...] = ("confirm",)
     plugins: tuple[str, ...] = ()  # Python files in the repository
     settings: dict[str, dict[str, Any]] = {}  # one table for each plugin name

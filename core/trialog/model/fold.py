@@ -11,7 +11,7 @@ import msgspec
 
 from .. import events as ev
 from .config import Config
-from .state import RESULTS, Experiment, Run, Session, State, Step, Streak
+from .state import RESULTS, Experiment, Run, Session, State, Step, Streak, StudyKind
 
 REMEDIES = frozenset({"wait", "retry", "stop", "done"})
 EMPTY = frozenset({"no-change", "duplicate"})
@@ -58,6 +58,10 @@ def _redacted(state: State, event: ev.StudyRedacted) -> None:
     state.redactions += 1
 
 
+def _note_withdrawn(state: State, event: ev.NoteWithdrawn) -> None:
+    del state.notes[event.number - 1 : event.number]
+
+
 def _resumed(state: State, event: ev.StudyResumed) -> None:
     if state.stopped and state.stopped.reason == "canary":
         state.canaries = []
@@ -91,7 +95,8 @@ def _take(state: State, number: int) -> None:
 
 def _session_started(state: State, event: ev.SessionStarted) -> None:
     state.sessions[event.session] = state.open_sessions[event.session] = Session(
-        event.session, event.harness, event.model, event.brief, event.experiment, event.origin
+        *(event.session, event.harness, event.model, event.brief, event.experiment, event.origin),
+        playbook=event.playbook,
     )
     state.unpriced_turns += 1
     if event.experiment is not None:
@@ -101,11 +106,9 @@ def _session_started(state: State, event: ev.SessionStarted) -> None:
 def _session_finished(state: State, event: ev.SessionFinished) -> None:
     session = state.open_sessions.pop(event.session)
     usage = session.usage = event.usage
-    session.outcome, session.transcript, session.error = (
-        event.outcome,
-        event.transcript,
-        event.error,
-    )
+    session.outcome, session.error = event.outcome, event.error
+    session.transcript, session.commit = event.transcript, event.commit
+    session.left_out = event.left_out
     failed = event.outcome in REMEDIES
     if usage.cost_usd is not None:
         state.cost += usage.cost_usd
@@ -201,7 +204,7 @@ def _verified(state: State, event: ev.VerificationRecorded) -> None:
         return
     else:
         experiment.checked += (event.verifier,)
-        if state.mode == "import":  # its numbers come with no run
+        if state.kind is StudyKind.IMPORT:  # its numbers come with no run
             experiment.metrics = experiment.metrics | event.metrics
     if event.flags:
         experiment.flags = tuple(dict.fromkeys(experiment.flags + event.flags))
@@ -290,6 +293,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.StudyRedacted: _redacted,
     ev.StudyResumed: _resumed,
     ev.StudySteered: lambda state, event: state.notes.append(event.text),
+    ev.NoteWithdrawn: _note_withdrawn,
     ev.StudyWarned: lambda state, event: state.warnings.append(event.text),
     ev.InputsRecorded: lambda state, event: setattr(state, "inputs", event.fingerprints),
     ev.StopRequested: lambda state, event: setattr(state, "stop_requested", True),
@@ -309,7 +313,8 @@ _HANDLERS: dict[type[ev.Event], Callable[[State, Any], None]] = {
 }
 # The time between a dead driver's last event and a later note is not time worked.
 _ANYONES_EVENTS = frozenset(
-    {ev.StudySteered, ev.StopRequested, ev.StudyReconfigured, ev.StudyRedacted, ev.PluginEvent}
+    {ev.StudySteered, ev.NoteWithdrawn, ev.StopRequested, ev.StudyReconfigured}
+    | {ev.StudyRedacted, ev.PluginEvent}
 )
 _OPENINGS = frozenset({ev.StudyStarted, ev.StudyForked, ev.StudyResumed})
 _DRIVER_EVENTS = frozenset(_HANDLERS) - _ANYONES_EVENTS - _OPENINGS

@@ -4,12 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from .state import Experiment, Run, State
-
-if TYPE_CHECKING:
-    from ..store.blobs import Blobs
 
 
 @dataclass(frozen=True)
@@ -41,10 +38,16 @@ class Finding:
             raise ValueError(f"a veto is 'rejected', 'crash' or 'no-metric', not {self.veto!r}")
 
 
+class BlobReader(Protocol):
+    """The part of the blob store that `Output` reads."""
+
+    def text(self, digest: str | None, /) -> str: ...
+
+
 class Output:
     """What a run printed and wrote, read from the blob store on first use."""
 
-    def __init__(self, blobs: "Blobs", run: Run) -> None:
+    def __init__(self, blobs: BlobReader, run: Run) -> None:
         self._blobs, self._run = blobs, run
 
     @cached_property

@@ -1,6 +1,7 @@
 """What the fold makes of a study's events. Only the fold changes these objects."""
 
-from hashlib import blake2b
+from enum import StrEnum
+from hashlib import blake2b, sha256
 from math import fsum
 from typing import Any
 
@@ -23,6 +24,25 @@ from .config import Config
 from .errors import UsageError
 
 RESULTS = frozenset({"exited", "timeout", "pruned", "setup-failed"})
+
+
+class StudyKind(StrEnum):
+    """What makes a study's experiments."""
+
+    LOOP = "loop"
+    MANUAL = "manual"
+    IMPORT = "import"
+    WORKFLOW = "workflow"
+
+    @classmethod
+    def of(cls, mode: str) -> "StudyKind":
+        """The kind for a stored `mode`, which is a kind or else the name of a workflow."""
+        return cls(mode) if mode in list(cls) else cls.WORKFLOW
+
+
+def child_id(parent: str, step: str) -> str:
+    """The id of the study that a workflow's step drives."""
+    return sha256(f"{parent} {step}".encode()).hexdigest()[:16]
 
 
 class Run(Struct, gc=False):
@@ -62,7 +82,7 @@ class Run(Struct, gc=False):
 
 
 class Session(Struct, gc=False):
-    """One turn of one agent."""
+    """One turn of one agent. See `SessionStarted` and `SessionFinished`."""
 
     key: str
     harness: str
@@ -74,6 +94,9 @@ class Session(Struct, gc=False):
     usage: Usage = Usage()
     transcript: str | None = None
     error: str = ""
+    playbook: str | None = None
+    commit: str | None = None
+    left_out: tuple[str, ...] = ()
 
 
 class Experiment(Struct, gc=False):
@@ -178,7 +201,7 @@ class State(Struct, kw_only=True):
     tokens: int | None = None
 
     redactions: int = 0
-    notes: list[str] = []
+    notes: list[str] = []  # the standing ones, oldest first
     warnings: list[str] = []
     confirmed: StudyConfirmed | None = None
     stopped: StudyStopped | None = None
@@ -200,9 +223,13 @@ class State(Struct, kw_only=True):
         return self.config.name
 
     @property
+    def kind(self) -> StudyKind:
+        return StudyKind.of(self.mode)
+
+    @property
     def workflow(self) -> str | None:
         """The name of the workflow that drives this study, if one does."""
-        return None if self.mode in ("loop", "manual", "import") else self.mode
+        return self.mode if self.kind is StudyKind.WORKFLOW else None
 
     @property
     def next_number(self) -> int:
@@ -226,7 +253,7 @@ class State(Struct, kw_only=True):
         return f"s{len(self.sessions) + 1}"
 
     def require_code(self) -> None:
-        if self.mode == "import":
+        if self.kind is StudyKind.IMPORT:
             raise UsageError(
                 f"The study {self.name} was imported: it has numbers, but no commits or commands "
                 "to work on. Name another study, or start one with `trialog run`, whose briefs "

@@ -16,22 +16,9 @@ from ..model.errors import TrialogError, UsageError, origin, suggest
 from ..project import Project
 from .context import Context, Inquiry
 from .loader import OWN, Loader
+from .roles import ROLES
 
-# kind: (hook, what its role must have)
-_KINDS = {
-    "harness": ("trialog_harnesses", "abilities detect take_turn"),
-    "backend": ("trialog_backends", "detect ensure poll cancel"),
-    "verifier": ("trialog_verifiers", "inspect prepare read gate"),
-    "policy": ("trialog_policies", "choose"),
-    "judge": ("trialog_judges", "judge"),
-    "early-stop": ("trialog_early_stops", "hopeless"),
-    "preparer": ("trialog_preparers", "prepare"),
-    "finisher": ("trialog_finishers", "finish"),
-    "workflow": ("trialog_workflows", "needs_agent run"),
-    "command": ("trialog_commands", ""),
-    "tool": ("trialog_tools", ""),
-}
-_ROLES = [kind for kind, (_, members) in _KINDS.items() if members]
+_ROLES = [kind for kind, role in ROLES.items() if role.members]
 # First-party plugins that are not part of the root package, and their folders in its source.
 _SEPARATE = {
     ("command", "paper"): "plugins",
@@ -54,11 +41,12 @@ class Offer:
 class Plugins:
     """The installed plugins, and those in `files`. What is wrong with any is in `problems`."""
 
-    KINDS: ClassVar[tuple[str, ...]] = tuple(_KINDS)
+    KINDS: ClassVar[tuple[str, ...]] = tuple(ROLES)
 
     def __init__(self, files: Iterable[Path] = ()) -> None:
         self._loader = Loader(files)
         self.problems: list[str] = self._loader.problems
+        self.versions: dict[str, str] = self._loader.versions
         self._offers: dict[str, dict[str, list[Offer]]] = {}
         self._unread: dict[str, bool] = {}
 
@@ -66,7 +54,7 @@ class Plugins:
         """By name. More than one offer of a name is a clash."""
         if kind not in self._offers:
             offers = self._offers[kind] = {}
-            for package, offered in self._call(_KINDS[kind][0], _factories):
+            for package, offered in self._call(ROLES[kind].hook, _factories):
                 for name, factory in offered.items():
                     offers.setdefault(name, []).append(Offer(package, factory))
             for name in list(offers):
@@ -86,11 +74,10 @@ class Plugins:
                 f"{whose} could not be made from a `trialog.Context`: {origin(error)}. Mend or "
                 "upgrade it, or pick another."
             ) from error
-        if lacking := [it for it in _KINDS[kind][1].split() if not hasattr(plugin, it)]:
-            role = kind.title().replace("-", "")
+        if lacking := [it for it in ROLES[kind].members if not hasattr(plugin, it)]:
             raise TrialogError(
                 f"{whose} lacks {', '.join(lacking)}. "
-                f"Add what this lists: python -m pydoc trialog.{role}"
+                f"Add what this lists: python -m pydoc trialog.{ROLES[kind].protocol}"
             )
         if kind != "workflow":
             self._unread[name] = self._unread.get(name, True) and not context._schemas
@@ -100,13 +87,24 @@ class Plugins:
         """The schema that this plugin gives to `Context.settings`, if it has settings."""
         return Inquiry.schema(self._pick(kind, name).factory, name) if kind in _ROLES else None
 
+    def standard(self, kind: str, config: Config) -> list[str]:
+        """The names of this kind that Trialog's own plugins switch on for such a study."""
+        answers = (
+            _call_with(implementation, config=config)
+            for package, implementation in self._loader.implementations("trialog_standard")
+            if package == OWN
+        )
+        return [name for answer in answers for name in answer.get(kind, ())]
+
     def _skills(self) -> Iterator[tuple[str, list[Path]]]:
         return self._call("trialog_skills", lambda folders: [Path(it) for it in folders])
 
-    def _observers(self) -> list[Callable[..., object]]:
-        return [partial(_observe, it) for _, it in self._loader.implementations("trialog_observe")]
+    def observers(self) -> list[Callable[..., object]]:
+        return [
+            partial(_call_with, it) for _, it in self._loader.implementations("trialog_observe")
+        ]
 
-    def _check_settings(self, settings: dict[str, dict[str, Any]]) -> None:
+    def check_settings(self, settings: dict[str, dict[str, Any]]) -> None:
         """Refuse settings that nothing reads. Call it once the study's plugins are built."""
         known = {name for kind in _ROLES for name in self.offers(kind)}
         for name, table in settings.items():
@@ -166,5 +164,5 @@ def _clash(kind: str, name: str, offers: list[Offer]) -> str:
     return f"{packages} each offer a {kind} named {name!r}. Remove or rename one."
 
 
-def _observe(implementation: pluggy.HookImpl, **arguments: object) -> object:
+def _call_with(implementation: pluggy.HookImpl, **arguments: object) -> Any:
     return implementation.function(*(arguments[name] for name in implementation.argnames))

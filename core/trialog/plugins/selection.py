@@ -1,26 +1,23 @@
 """The plugins that a study's configuration picks."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from ..model.agents import Harness, Preparer
+from ..model.agents import BriefSections, Harness, Preparer
+from ..model.bench import Finisher, Starter
 from ..model.compute import Backend
 from ..model.config import Config, Resources, validate
 from ..model.rules import EarlyStop, Judge, Policy, Verifier
 from ..project import Project
 from .registry import Plugins
-
-if TYPE_CHECKING:
-    from ..engine.bench import Finisher
-
-STANDARD_VERIFIERS = ("scope", "size", "metric", "bounds", "guard", "holdout")
+from .roles import Checked
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The pure part: all that the planner consults."""
+    """The pure roles, which are all that the planner consults."""
 
     policy: Policy
     judge: Judge
@@ -30,18 +27,28 @@ class Rules:
 
 @dataclass(frozen=True)
 class StudyPlugins:
+    """One study's plugins, built. `plugins` has all that are installed."""
+
     plugins: Plugins
     rules: Rules
     backend: Backend
     resources: Resources
     harnesses: dict[str, Harness]
     preparers: list[Preparer]
+    brief_sections: list[BriefSections]
     early_stops: list[EarlyStop]
-    finishers: "list[Finisher]"
+    starters: list[Starter]
+    finishers: list[Finisher]
 
 
 def load_plugins(project: Project, config: Config) -> Plugins:
+    """The installed plugins, and the study's plugin files."""
     return Plugins(project.root / file for file in config.plugins)
+
+
+def build_role(project: Project, config: Config, plugins: Plugins, kind: str, name: str) -> Any:
+    """Make one plugin, with a check on what it returns."""
+    return Checked(kind, name, plugins.build(kind, name, config, project))
 
 
 def build_plugins(
@@ -49,47 +56,51 @@ def build_plugins(
 ) -> StudyPlugins:
     """Build every plugin now, so that a wrong name or setting stops the study before it starts."""
 
-    def build(kind: str, name: str):  # type: ignore[no-untyped-def]
-        return plugins.build(kind, name, config, project)
+    def build(kind: str, *names: str) -> dict[str, Any]:
+        picked = dict.fromkeys([*plugins.standard(kind, config), *names])
+        return {name: build_role(project, config, plugins, kind, name) for name in picked}
 
-    harnesses = {name: build("harness", name) for name, _ in config.team if name and agents}
+    harnesses = build("harness", *(name for name, _ in config.team if name and agents))
     rules = Rules(
-        build("policy", config.policy),
-        build("judge", config.judge),
-        {name: build("verifier", name) for name in (*STANDARD_VERIFIERS, *config.verifiers)},
+        build_role(project, config, plugins, "policy", config.policy),
+        build_role(project, config, plugins, "judge", config.judge),
+        build("verifier", *config.verifiers),
         frozenset(name for name, harness in harnesses.items() if harness.abilities.agent),
     )
     placed = resolve_profile(config)
     return StudyPlugins(
-        plugins,
-        rules,
-        plugins.build("backend", placed.backend, placed, project),
-        placed.resources,
-        harnesses,
-        build_preparers(project, config, plugins),
-        [build("early-stop", name) for name in config.early_stop],
-        [build("finisher", name) for name in config.finishers],
+        plugins=plugins,
+        rules=rules,
+        backend=build_role(project, placed, plugins, "backend", placed.backend),
+        resources=placed.resources,
+        harnesses=harnesses,
+        preparers=build_preparers(project, config, plugins),
+        brief_sections=list(build("brief-sections", *config.brief_sections).values()),
+        early_stops=list(build("early-stop", *config.early_stop).values()),
+        starters=list(build("starter", *config.starters).values()),
+        finishers=list(build("finisher", *config.finishers).values()),
     )
 
 
-def check_settings(config: Config, cast: StudyPlugins, before: Config | None = None) -> list[str]:
+def check_settings(config: Config, built: StudyPlugins, before: Config | None = None) -> list[str]:
     """Refuse settings that nothing reads, and return warnings.
 
     Those that a study had `before` stay, although their plugin may be uninstalled.
     """
     old = resolve_profile(before).settings if before else {}
     new = {name: it for name, it in resolve_profile(config).settings.items() if it != old.get(name)}
-    cast.plugins._check_settings(new)
+    built.plugins.check_settings(new)
     return [
         f"The verifier {name} has settings, but is not in use. To use it, add: --verifier {name}"
         for name in new
-        if name in cast.plugins.offers("verifier") and name not in cast.rules.verifiers
+        if name in built.plugins.offers("verifier") and name not in built.rules.verifiers
     ]
 
 
 def build_preparers(project: Project, config: Config, plugins: Plugins) -> list[Preparer]:
-    names = [*config.preparers, *["sandbox"] * config.confine]
-    return [plugins.build("preparer", name, config, project) for name in dict.fromkeys(names)]
+    """The standard ones come last, since they confine what the others have added."""
+    names = dict.fromkeys([*config.preparers, *plugins.standard("preparer", config)])
+    return [build_role(project, config, plugins, "preparer", name) for name in names]
 
 
 def resolve_profile(config: Config) -> Config:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -12,7 +11,7 @@ from trialog.engine.actions import Stop
 from trialog.events import StepCharged, StudySteered
 from trialog.model import budgets
 from trialog.model.config import Config, overlay, validate
-from trialog.model.state import State
+from trialog.model.state import State, child_id
 
 from .cache import Halt, StepCache
 
@@ -27,10 +26,6 @@ _SHARED = (
     *("harness", "model", "agent_cmd", "agents", "prices", "backend", "workers", "iterations"),
     *("timeout", "turn_timeout", "max_cost", "max_tokens", "max_time"),
 )
-
-
-def child_id(parent: str, step: str) -> str:
-    return sha256(f"{parent} {step}".encode()).hexdigest()[:16]
 
 
 class Children:
