@@ -1,3 +1,4 @@
+from . import app as app
 from .agents.process import AgentExit as AgentExit
 from .agents.process import run_agent as run_agent
 from .agents.programs import hook_command as hook_command

@@ -31,5 +31,5 @@ def test_the_wheel_holds_every_asset_and_the_licence(tmp_path):
 
 def test_the_manual_names_the_chart_librarys_version():
     version = re.search(r"\(v([\d.]+)\)", (PACKAGE / "static/vendor/uplot.min.js").read_text())[1]
-    assert f"uPlot {version}" in (ROOT / "docs/dashboard.md").read_text()
+    assert f"uPlot {version}" in (ROOT / "plugins/dashboard/README.md").read_text()
     assert "Leon Sorokin" in (PACKAGE / "static/vendor/uplot.LICENSE").read_text()

@@ -1,0 +1,14 @@
+from .background import resume_in_background as resume_in_background
+from .background import start_in_background as start_in_background
+from .control import change as change
+from .control import notes as notes
+from .control import start as start
+from .control import stop as stop
+from .control import terms as terms
+from .finding import find as find
+from .finding import session_around as session_around
+from .process import Process as Process
+from .reading import Reader as Reader
+from .reading import artifacts as artifacts
+from .reading import events as events
+from .tree import tree_rows as tree_rows

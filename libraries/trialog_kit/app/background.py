@@ -1,0 +1,67 @@
+"""Drives a study in a process of its own, which is this module run as a program.
+
+That process also loads the study's plugins and checks its settings, so a server that calls these
+functions never imports a repository's code.
+"""
+
+import re
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from trialog.api.study import Study
+from trialog.events import Record, StudyResumed
+from trialog.model.config import Config
+from trialog.model.errors import TrialogError, UsageError
+from trialog.project import Project
+
+from . import control
+from .process import Process
+
+
+class _Request(msgspec.Struct):
+    """The configuration of a new study, or the id of one to resume and the changes to it."""
+
+    config: Config = Config()
+    study: str | None = None
+    changes: dict[str, Any] = {}
+
+
+def start_in_background(project: Project, config: Config) -> str:
+    """Start a study, and return its id once its driver is at work."""
+    return _launch(project, _Request(config))
+
+
+def resume_in_background(project: Project, study: str, changes: Mapping[str, Any]) -> None:
+    """Change a study's settings and continue it. Returns once its driver is at work."""
+    _launch(project, _Request(study=project.log.find(study), changes=dict(changes)))
+
+
+def _launch(project: Project, request: _Request) -> str:
+    process = Process(project, __name__, stdin=msgspec.msgpack.encode(request))
+    return process.until(lambda: re.search(r"^Driving (\w+)\n", process.stdout, re.M))[1]
+
+
+def _drive(request: _Request) -> None:
+    if request.study is None:
+        study = control.start(Project(), request.config)
+    else:
+        study = Study(request.study)
+        study.writer.require_own()
+        control.change(study, request.changes)
+    study.drive(_announce)
+
+
+def _announce(record: Record) -> None:
+    if isinstance(record.event, StudyResumed):
+        print(f"\nDriving {record.study}", flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        _drive(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=_Request))
+    except (TrialogError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,136 @@
+"""Reads a study's record for a user, or for an agent, who is shown nothing that is held out."""
+
+import re
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from trialog.events import PluginEvent
+from trialog.model.errors import UsageError
+from trialog.model.scope import matches
+from trialog.model.state import Run, State
+from trialog.model.summary import describe
+from trialog.project import Project
+
+from .finding import find
+from .tree import TreeRow, tree_rows
+
+Item = dict[str, Any]
+_HELD_OUT = ("holdout", "sealed", "hide")  # keys of the configuration, and verifiers' names
+
+
+class Reader:
+    """The experiments of one state of a study. It runs nothing and loads no plugin.
+
+    In a session it always reads for an agent. `for_agent` asks for that anywhere, as MCP does.
+    """
+
+    def __init__(self, project: Project, state: State, for_agent: bool = False) -> None:
+        self.project, self.state = project, state
+        self.for_agent = for_agent or project.in_session
+
+    @classmethod
+    def open(cls, project: Project, study: str | None = None, for_agent: bool = False) -> "Reader":
+        """A reader of the study as it stands. See `find` for the default."""
+        return cls(project, project.log.replay(find(project, study)), for_agent)
+
+    def experiment(self, number: int) -> Item:
+        """One item of `log --json`."""
+        return describe(self.state, self.state.experiment(number))
+
+    def experiments(self) -> list[Item]:
+        """Every item of `log --json`, in order."""
+        return [self.experiment(number) for number in sorted(self.state.experiments)]
+
+    def tree(self) -> Iterator[TreeRow]:
+        """The experiments in the order in which their tree is drawn."""
+        experiments = self.state.experiments.values()
+        parents = {it.number: next(iter(it.parents), None) for it in experiments}
+        return tree_rows(parents, self.state.champion)
+
+    def runs(self, number: int) -> list[Run]:
+        """The runs that were made to decide an experiment, the champion's among them."""
+        return [run for run in self.state.experiment(number).runs if self._shown(run)]
+
+    def run(self, key: str) -> Run:
+        """A run by its key."""
+        if key not in self.state.runs or not self._shown(self.state.runs[key]):
+            raise UsageError(f"The study {self.state.name} has no run {key!r}.")
+        return self.state.runs[key]
+
+    def commit(self, number: int) -> str | None:
+        """An experiment's commit, if it is here: a pulled record may lack its commits."""
+        commit = self.state.experiment(number).commit or ""
+        if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
+            return None
+        return self.project.git.resolve(f"{commit}^{{commit}}")
+
+    def diff(self, number: int, base: int | None = None) -> str | None:
+        """The masked patch from experiment `base`, by default the first parent.
+
+        None if a commit is lacking, or if the patch would quote a held-out file to an agent.
+        """
+        base = next(iter(self.state.experiment(number).parents), None) if base is None else base
+        if base is None or not (old := self.commit(base)) or not (new := self.commit(number)):
+            return None
+        hide = self.state.config.hide if self.for_agent else ()
+        if hide and any(matches(hide, it.path) for it in self.project.git.changes(old, new)):
+            return None
+        return self.project.log.mask(self.project.diff(old, new))
+
+    def _shown(self, run: Run) -> bool:
+        return not (run.hidden and self.for_agent)
+
+
+def artifacts(project: Project, run: Run) -> dict[str, Path]:
+    """Where each file that a run left is stored, by its name. Trialog's own are left out."""
+    files = run.files.items()
+    return {name: project.log.blobs.path(it) for name, it in files if not name.startswith(".out/.")}
+
+
+def events(project: Project, study: str | None = None, follow: bool = False) -> Iterator[Item]:
+    """The lines of `trialog events`. `follow` goes on until the study's driver has left."""
+    log, id = project.log, find(project, study)
+    after, hidden = 0, set[str]()
+    while True:
+        driven = follow and log.driven(id)
+        for record in log.records(id, after):
+            after, event = record.seq, record.event
+            payload = event.data if isinstance(event, PluginEvent) else _every_field(event)
+            if project.in_session:
+                payload = _without_held_out(payload, hidden)
+            line = msgspec.structs.asdict(record) | {"version": event.version, "payload": payload}
+            del line["event"]
+            yield line
+        if not driven:
+            return
+        time.sleep(0.1)
+
+
+def _every_field(value: Any) -> Any:
+    """The value with every field spelled out; the stored form leaves out defaults."""
+    if isinstance(value, msgspec.Struct):
+        return {name: _every_field(it) for name, it in msgspec.structs.asdict(value).items()}
+    return value
+
+
+def _without_held_out(payload: Item, hidden: set[str]) -> Item:
+    """An event's payload for an agent. `hidden` collects the keys of held-out runs."""
+    if (
+        payload.get("hidden")
+        or payload.get("run") in hidden
+        or payload.get("verifier") in _HELD_OUT
+    ):
+        hidden.add(payload.get("run") or "")
+        return {"hidden": True}
+    for key in ("config", "changes"):
+        if isinstance(table := payload.get(key), dict):
+            table = {name: it for name, it in table.items() if name not in _HELD_OUT}
+            settings = {k: it for k, it in table.get("settings", {}).items() if k not in _HELD_OUT}
+            payload = payload | {key: table | {"settings": settings}}
+    if "protected" in payload:  # it lists the held-out files too
+        return payload | {"protected": []}
+    return payload
