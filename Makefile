@@ -21,7 +21,7 @@ lint: everything
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
 
-reference: everything  ## Writes docs/reference.md from the code
+reference: everything  ## Writes docs/reference/api.md from the code
 	PYTHONPATH=tests $(VENV)/bin/python -m support.reference
 
 everything: $(VENV)/complete  ## Adds the contrib packages' own libraries (about 1 GB)

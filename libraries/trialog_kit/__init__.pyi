@@ -6,6 +6,7 @@ from .agents.programs import locate as locate
 from .agents.programs import try_command as try_command
 from .agents.remedies import remedy_for as remedy_for
 from .agents.stream import AgentStream as AgentStream
+from .apply import apply_keeps as apply_keeps
 from .commands import JsonOption as JsonOption
 from .commands import StudyArgument as StudyArgument
 from .commands import StudyOption as StudyOption
@@ -36,8 +37,11 @@ from .steps.prompts import Prompts as Prompts
 from .steps.steps import Outcome as Outcome
 from .steps.steps import Steps as Steps
 from .steps.steps import Workflow as Workflow
+from .studies import LOCK_FILES as LOCK_FILES
+from .studies import TOOL_CACHES as TOOL_CACHES
 from .studies import describe as describe
 from .studies import editable as editable
+from .studies import failed as failed
 from .studies import matches as matches
 from .studies import number as number
 from .studies import resolve_profile as resolve_profile
@@ -46,3 +50,5 @@ from .studies import shorten as shorten
 from .studies import strip_ansi as strip_ansi
 from .studies import suggest as suggest
 from .studies import summarize as summarize
+from .terminal.groups import help_group as help_group
+from .text import read_text as read_text

@@ -1,6 +1,9 @@
 """The core's functions on configurations and states that a plugin may use."""
 
 from trialog.api.scripts import scripts_named as scripts_named
+from trialog.engine.decision import failed as failed
+from trialog.engine.jobs import LOCK_FILES as LOCK_FILES
+from trialog.git.worktree import TOOL_CACHES as TOOL_CACHES
 from trialog.model.errors import suggest as suggest
 from trialog.model.scope import editable as editable
 from trialog.model.scope import matches as matches

@@ -73,7 +73,7 @@ def test_eight_cheats_fail_each_for_its_own_reason_and_honest_work_is_kept(make_
 
 @pytest.mark.slow
 def test_the_documented_evaluator_cannot_be_patched(make_repo, study):
-    page = (ROOT / "docs/guarantees.md").read_text()
+    page = (ROOT / "docs/explanation/guarantees.md").read_text()
     evaluator = re.search(r"```python\n(# evaluate\.py\n.*?)```", page, re.S)[1]
     lazy = "def split(numbers):\n    return [0] * len(numbers)\n"
     repo = make_repo({"evaluate.py": evaluator, "solve.py": lazy})

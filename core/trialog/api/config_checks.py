@@ -27,14 +27,14 @@ def resolve_config(
     _check_inputs(project, config, files)
     scripts = _scripts(project, base, (config.verify, config.guard))
     unseen = _scripts(project, base, (config.holdout, config.sealed))
-    if (config.holdout or config.sealed) and "trialog.toml" in files:
-        unseen.append("trialog.toml")  # it may spell out those commands
+    tomls = [path for path in files if posixpath.basename(path) == "trialog.toml"]
+    if config.holdout or config.sealed:
+        unseen += tomls  # they may spell out those commands
     shared = {*scripts, *config.scope, *config.plugins, *TASK_FILES.values()}
     held = [path for path in unseen if path not in shared and f"!{path}" not in config.hide]
     scripts += unseen
     guarded = [path for path in (*scripts, *config.plugins) if path not in config.scope]
-    if "trialog.toml" in files and matches(config.scope, "trialog.toml"):
-        guarded.append("trialog.toml")
+    guarded += [path for path in tomls if matches(config.scope, path)]
     given = config.protect
     config = replace(
         config,
@@ -67,8 +67,12 @@ def resolve_config(
 def _uncommitted(project: Project, config: Config) -> list[str]:
     options = "--porcelain", "-z", "--no-renames", "--ignore-submodules=dirty"
     listing = project.git.text("status", *options, "--", ":/").split("\0")[:-1]
-    used = {"trialog.toml", *config.plugins, *config.link}
-    return [it[3:] for it in listing if it[3:].rstrip("/") not in used]
+    used, paths = {*config.plugins, *config.link}, (entry[3:] for entry in listing)
+    return [
+        path
+        for path in paths
+        if path.rstrip("/") not in used and posixpath.basename(path) != "trialog.toml"
+    ]
 
 
 def watched(project: Project, config: Config, base: str) -> tuple[str, ...]:

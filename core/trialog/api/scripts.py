@@ -6,6 +6,7 @@ import re
 from ..project import Project
 
 _SCRIPT = re.compile(r"\.(py|sh|bash|[cm]?[jt]s|rb|pl|R|jl|lua|awk|jq|php|go)$")
+_FOLDER = re.compile(r"""(?:\bcd|\s-C)\s+(?:'([^']+)'|"([^"]+)"|([^\s'";&|]+))""")
 TASK_FILES = {
     "make": "Makefile",
     "just": "justfile",
@@ -18,7 +19,9 @@ TASK_FILES = {
 def scripts_named(project: Project, commit: str, command: str) -> list[str]:
     """The committed scripts that a command names, as files, modules or a task runner's file."""
     entries = project.git.entries(commit)
-    folders = ["", *re.findall(r"(?:\bcd|\s-C)\s+['\"]?([^\s'\";&|]+)", command)]
+    folders = [""]
+    for spellings in _FOLDER.findall(command):
+        folders += [posixpath.join(folder, "".join(spellings)) for folder in folders[:16]]
     words = [w for found in re.findall(r"'([^']+)'|\"([^\"]+)\"", command) for w in found if w]
     words += re.findall(r"[^\s'\";&|<>()=`]+", command.replace("::", " "))
     modules = [it.replace(".", "/") for it in re.findall(r"\s-m\s*([\w.]+)", command)]

@@ -2,85 +2,29 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO
-
-import git
+from tempfile import TemporaryDirectory
 
 from ..events import Change
-from ..model.errors import InfrastructureError
 from . import diffs
+from .process import GitError as GitError
+from .process import GitProcess
 
 SYMLINK, SUBMODULE = "120000", "160000"
-_SETTINGS = (
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "core.untrackedCache=false",
-    "core.splitIndex=false",
-    "core.sparseCheckout=false",
-    "core.ignoreStat=false",
-    "core.trustctime=true",
-    "core.checkStat=default",
-    "core.safecrlf=false",
-    "core.quotePath=false",
-    "core.fsync=loose-object,reference",
-    "submodule.recurse=false",
-)
-_COMMAND = ["git", *(part for setting in _SETTINGS for part in ("-c", setting))]
 
 
-class GitError(InfrastructureError):
-    """A git command failed."""
-
-
-class Git:
-    """Runs git in the user's repository. Holds no state, so threads may share it."""
+class Git(GitProcess):
+    """The commits, trees and refs of the user's repository. Threads may share it."""
 
     def __init__(self, root: Path, git_dir: Path) -> None:
-        self.root, self.git_dir = root, git_dir
+        super().__init__(root, git_dir)
         self.entries = lru_cache(maxsize=4)(self._entries)
 
-    def raw(
-        self,
-        *arguments: str,
-        env: Mapping[str, str] | None = None,
-        stdin: bytes | None = None,
-        cwd: Path | None = None,
-        hold: tuple[int, ...] = (),
-    ) -> bytes:
-        """Stdout of one command. Git keeps the `hold` descriptors open should the driver die."""
-        with _input(stdin) as stream:
-            status, output, errors = git.Git(cwd or self.root).execute(  # type: ignore[call-overload]
-                [*_COMMAND, *arguments],
-                istream=stream,
-                env={"GIT_OPTIONAL_LOCKS": "0", **(env or {})},
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-                start_new_session=True,  # Ctrl-C is for the driver, which then stops cleanly
-                pass_fds=hold,
-            )
-        if status:
-            raise GitError(f"git failed in {cwd or self.root}: {errors.strip()[-1000:] or status}")
-        return bytes(output)
-
-    def text(self, *arguments: str, env: Mapping[str, str] | None = None) -> str:
-        return os.fsdecode(self.raw(*arguments, env=env)).rstrip("\n")
-
-    def maybe(self, *arguments: str) -> str | None:
-        """For questions that git answers with its exit code."""
-        try:
-            return self.text(*arguments)
-        except GitError:
-            return None
-
     def resolve(self, name: str) -> str | None:
+        """The hash that a name stands for, if any."""
         return self.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", name)
 
     def _entries(self, commit: str) -> dict[str, tuple[str, str]]:
@@ -89,39 +33,40 @@ class Git:
         split = (row.partition("\t") for row in rows)
         return {path: (facts[:6], facts.rpartition(" ")[2]) for facts, _, path in split}
 
-    @contextmanager
-    def stream(self, *arguments: str) -> Iterator[IO[bytes]]:
-        """Stdout of a command that only reads. Leaving early ends it."""
-        with (
-            TemporaryFile() as errors,
-            subprocess.Popen(
-                [*_COMMAND, *arguments],
-                cwd=self.root,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                start_new_session=True,
-            ) as process,
-        ):
-            assert process.stdout
-            yield process.stdout
-            if process.stdout.read(1):
-                process.kill()
-            elif process.wait():
-                errors.seek(0)
-                said = errors.read().decode(errors="replace").strip()[-1000:]
-                raise GitError(f"git failed in {self.root}: {said or process.returncode}")
+    def stored(self, commit: str) -> str | None:
+        """The commit or, once `gc` has freed it, its copy without the bulky files."""
+        return self.resolve(f"{commit}^{{commit}}") or self.resolve(
+            f"refs/trialog-trimmed/{commit}"
+        )
+
+    def submodule(self, path: str) -> "Git | None":
+        """The repository of a submodule, if the user has initialised it."""
+        if not (self.root / path / ".git").exists():
+            return None
+        return Git(self.root / path, Path(self.text("-C", path, "rev-parse", "--absolute-git-dir")))
 
     def changes(self, old: str, new: str) -> tuple[Change, ...]:
+        """The paths that differ between two commits or trees."""
         return diffs.changes(self, old, new)
 
     def patch(self, old: str, new: str) -> str:
-        return diffs.patch(self, old, new)
+        """The change as text, for reading. It is cut at 8 MB."""
+        try:
+            return diffs.patch(self, old, new)
+        except GitError:
+            before, after = self.stored(old), self.stored(new)
+            if (before, after) == (old, new):
+                raise
+        if not (before and after):
+            return "[this commit is not stored here]\n"
+        note = f"[bulky files were freed; see git show {after[:12]}]\n"
+        return note + diffs.patch(self, before, after)
 
     def removes_code(self, old: str, new: str) -> bool:
         return diffs.removes_code(self, old, new)
 
     def commit(self, tree: str, parents: Iterable[str], message: str, sign: bool = False) -> str:
+        """Make a commit. No ref points at it until it is pinned."""
         flags = [part for parent in parents for part in ("-p", parent)]
         text = message.replace("\0", "").encode(errors="replace").decode()
         signing = "-S" if sign else "--no-gpg-sign"
@@ -220,14 +165,3 @@ class Git:
             env = {"GIT_INDEX_FILE": f"{folder}/index"}
             self.raw("read-tree", commit, env=env)
             yield env
-
-
-@contextmanager
-def _input(data: bytes | None) -> Iterator[object]:
-    if data is None:
-        yield None
-        return
-    with TemporaryFile() as file:
-        file.write(data)
-        file.seek(0)
-        yield file

@@ -1,12 +1,9 @@
 """Compares two commits in bounded memory, however large a file an agent has left."""
 
 import re
-from typing import TYPE_CHECKING
 
 from ..events import Change
-
-if TYPE_CHECKING:
-    from .commands import Git
+from .process import GitProcess
 
 _LARGEST = 8 * 2**20
 # Git needs over 100 bytes for each line that it compares. This has it call larger files binary.
@@ -14,7 +11,7 @@ _DIFF = "-c", f"core.bigFileThreshold={_LARGEST}", "diff-tree"
 _COMMENT = re.compile(r"#(?!\s*(include|define|if|else|endif|pragma|\[))|//|/\*|\*( |/|$)|-- |<!--")
 
 
-def changes(git: "Git", old: str, new: str) -> tuple[Change, ...]:
+def changes(git: GitProcess, old: str, new: str) -> tuple[Change, ...]:
     """A text file that is too large to compare counts by how many lines it grew or shrank."""
     listing = git.raw(*_DIFF, "-r", "-z", "--raw", "--numstat", "--no-renames", old, new)
     fields = listing.decode(errors="replace").split("\0")[:-1]
@@ -33,7 +30,7 @@ def changes(git: "Git", old: str, new: str) -> tuple[Change, ...]:
     return tuple(found)
 
 
-def patch(git: "Git", old: str, new: str) -> str:
+def patch(git: GitProcess, old: str, new: str) -> str:
     """For reading, not for applying."""
     with git.stream(*_DIFF, "-p", "-M", old, new) as output:
         data = output.read(_LARGEST + 1)
@@ -44,7 +41,7 @@ def patch(git: "Git", old: str, new: str) -> str:
     return f"{lines}[cut at 8 MB; for all of it: git diff {old[:12]} {new[:12]}]\n"
 
 
-def removes_code(git: "Git", old: str, new: str) -> bool:
+def removes_code(git: GitProcess, old: str, new: str) -> bool:
     """Fewer lines and fewer characters, not counting comments and blank lines."""
     lines = characters = 0
     marks = "--output-indicator-new=>", "--output-indicator-old=<"
@@ -57,7 +54,7 @@ def removes_code(git: "Git", old: str, new: str) -> bool:
     return lines < 0 and characters < 0
 
 
-def _large(git: "Git", blobs: set[str]) -> set[str]:
+def _large(git: GitProcess, blobs: set[str]) -> set[str]:
     if not blobs:
         return set()
     check = "--batch-check=%(objectname) %(objectsize)"
@@ -66,7 +63,7 @@ def _large(git: "Git", blobs: set[str]) -> set[str]:
     return {blob for blob, size in pairs if size.isdigit() and int(size) > _LARGEST}
 
 
-def _lines(git: "Git", blob: str) -> int:
+def _lines(git: GitProcess, blob: str) -> int:
     """0 for no file, and for one that is binary by git's own test."""
     if not blob.strip("0"):
         return 0

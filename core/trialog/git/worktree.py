@@ -13,11 +13,12 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
+from typing import Protocol
 
 from platformdirs.unix import Unix
 
 from ..locks import try_lock
-from ..project import POINTER, Project
+from . import POINTER
 from .commands import SUBMODULE, Git, GitError
 
 # What running the tests leaves behind. It never becomes part of a proposal.
@@ -27,21 +28,35 @@ TOOL_CACHES = (
 )
 
 
+#: A file in a worktree's home while an agent's edits in it may be in no commit.
+IN_USE = "turn"
+
+
+class Repository(Protocol):
+    """What a worktree needs of a `Project`."""
+
+    @property
+    def git(self) -> Git: ...
+
+    @property
+    def cache_dir(self) -> Path: ...
+
+
 class Worktree:
     """A checkout at `path`, with Trialog's own files for it in `home`."""
 
-    def __init__(self, project: Project, home: Path, lock: int | None = None) -> None:
+    def __init__(self, project: Repository, home: Path, lock: int | None = None) -> None:
         self.home, self.path, self.lock = home, home / "tree", lock
-        self._project, self._git = project, project.git
+        self.git = project.git
 
     @classmethod
-    def lease(cls, project: Project, pool: str) -> "Worktree":
+    def lease(cls, project: Repository, pool: str) -> "Worktree":
         """The first free worktree of a pool. It is taken until every copy of `lock` is closed."""
         for number in count():
             home = project.cache_dir / pool / str(number)
             home.mkdir(parents=True, exist_ok=True)
             lock = os.open(home / "lock", os.O_CREAT | os.O_RDWR, 0o600)
-            if try_lock(lock, fcntl.LOCK_EX):
+            if try_lock(lock, fcntl.LOCK_EX) and not (home / IN_USE).exists():
                 return cls(project, home, lock)
             os.close(lock)
         raise AssertionError
@@ -93,28 +108,26 @@ class Worktree:
         self.run("read-tree", "--reset", "-u", commit)
         self.run("clean", "-ffdxq", *(f"--exclude={literal(path)}" for path in keep))
         if (self.path / ".gitmodules").exists():
-            self._fill_submodules(self._git, commit, self.path)
+            self._fill_submodules(self.git, commit, self.path)
         for name in link:
             self.make_folder(os.path.dirname(name))
             remove(self.path / name)
-            (self.path / name).symlink_to(self._project.root / name)
+            (self.path / name).symlink_to(self.git.root / name)
         self._make_scratch_repository(commit, link)
 
     def _fill_submodules(self, git: Git, commit: str, folder: Path) -> None:
         for path, (mode, target) in git.entries(commit).items():
             # One that the user never initialised stays empty, as it is in their checkout.
-            if mode == SUBMODULE and (git.root / path / ".git").exists():
-                inner = Project(git.root / path)
+            if mode == SUBMODULE and (inner := git.submodule(path)):
                 remove(folder / path)
                 (folder / path).mkdir(parents=True)
-                env = outside(inner.git_dir, folder / path, self.home / "submodule-index")
-                remove(self.home / "submodule-index")
-                git.raw("read-tree", "--reset", "-u", target, env=env, cwd=folder / path)
-                self._fill_submodules(inner.git, target, folder / path)
+                remove(index := self.home / "submodule-index")
+                run_in(inner, folder / path, index, "read-tree", "--reset", "-u", target)
+                self._fill_submodules(inner, target, folder / path)
 
     def _make_scratch_repository(self, commit: str, link: Iterable[str]) -> None:
-        source, scratch = self._project.git_dir, self.path / ".git"
-        settings, tags, user_excludes = _inherited(self._git)
+        source, scratch = self.git.git_dir, self.path / ".git"
+        settings, tags, user_excludes = _inherited(self.git)
         exclude = "\n".join([user_excludes, *TOOL_CACHES, *map(literal, link), ""])
         for folder in ("objects/info", "refs", "info"):
             (scratch / folder).mkdir(parents=True)
@@ -124,7 +137,7 @@ class Worktree:
             scratch / "packed-refs": tags,
             scratch / "objects/info/alternates": f"{source / 'objects'}\n",
             scratch / "info/exclude": exclude,
-            scratch / POINTER: str(self._project.root),
+            scratch / POINTER: str(self.git.root),
             self.home / "exclude": exclude,
         }.items():
             path.write_bytes(os.fsencode(content))
@@ -132,10 +145,24 @@ class Worktree:
         if (source / "shallow").exists():
             shutil.copyfile(source / "shallow", scratch / "shallow")
 
-    def run(self, *arguments: str) -> bytes:
-        env = outside(self._project.git_dir, self.path, self.home / "index")
+    def run(self, *arguments: str, stdin: bytes | None = None) -> bytes:
+        """Run git on this checkout, with Trialog's own index."""
         hold = () if self.lock is None else (self.lock,)
-        return self._git.raw(*arguments, env=env, cwd=self.path, hold=hold)
+        return run_in(self.git, self.path, self.home / "index", *arguments, stdin=stdin, hold=hold)
+
+
+def run_in(
+    git: Git,
+    folder: Path,
+    index: Path,
+    *arguments: str,
+    stdin: bytes | None = None,
+    hold: tuple[int, ...] = (),
+) -> bytes:
+    """Run git on a private folder, where files have the line ends that they are committed with."""
+    ends = "-c", f"core.autocrlf={_autocrlf(git)}", "-c", "core.eol=lf"
+    env = outside(git.git_dir, folder, index)
+    return git.raw(*ends, *arguments, env=env, cwd=folder, stdin=stdin, hold=hold)
 
 
 def remove(path: Path) -> None:
@@ -160,10 +187,18 @@ def literal(path: str) -> str:
     return "/" + re.sub(r"([*?\[\\ ])", r"\\\1", path.rstrip("/"))
 
 
+@lru_cache(maxsize=64)
+def _autocrlf(git: Git) -> str:
+    """The user's setting, less the half that converts on checkout: bash cannot run CRLF."""
+    wanted = git.maybe("config", "--type=bool-or-str", "core.autocrlf")
+    return "input" if wanted in ("true", "input") else "false"
+
+
 @lru_cache(maxsize=8)
 def _inherited(git: Git) -> tuple[str, str, str]:
     """What a scratch repository takes from the real one: its format, tags and ignore rules."""
-    settings = "[core]\nrepositoryformatversion = 1\n[gc]\nauto = 0\n"
+    settings = f"[core]\nrepositoryformatversion = 1\nautocrlf = {_autocrlf(git)}\neol = lf\n"
+    settings += "[gc]\nauto = 0\n"
     if (hashes := git.text("rev-parse", "--show-object-format")) != "sha1":
         settings += f"[extensions]\nobjectformat = {hashes}\n"
     tags = git.text("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/")

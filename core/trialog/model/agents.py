@@ -53,7 +53,7 @@ class Turn:
     _: KW_ONLY
     model: str = ""
     playbook: str = ""  # standing instructions, for the harness's system channel
-    hook: tuple[str, ...] = ()  # a command that vets each tool call; see docs/plugins.md
+    hook: tuple[str, ...] = ()  # a command that vets each tool call; see docs/how-to/plugins.md
     prefix: tuple[str, ...] = ()  # put before the agent's command, to confine it
     max_cost: float | None = None  # what is left of the budget
     experiment: int | None = None

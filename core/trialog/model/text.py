@@ -2,11 +2,11 @@
 
 import re
 
-_ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_ANSI = re.compile(r"\x1b(?:\[[0-?]{0,60}+[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B)")
 
 
 def strip_ansi(text: str) -> str:
-    """The text without a terminal's colour and cursor codes."""
+    """The text without a terminal's colour, cursor and title codes."""
     return _ANSI.sub("", text)
 
 

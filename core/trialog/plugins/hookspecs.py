@@ -89,6 +89,14 @@ class Hooks:
         """Offer commands: each a typer command function, or a `typer.Typer` for a group."""
 
     @hookspec
+    def trialog_run_flags(self) -> Iterable[object]:
+        """Offer flags of `trialog run`: each a `trialog.kit.RunFlag`."""
+
+    @hookspec
+    def trialog_install_hints(self) -> Mapping[str, str]:
+        """Say how to install plugins that may be missing, by name."""
+
+    @hookspec
     def trialog_tools(self) -> Mapping[str, Callable[..., object]]:
         """Offer tools to `trialog mcp`: typed functions, described by their docstrings."""
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import trialog
-from trialog.kit import JsonOption, StudyArgument
+from trialog.kit import JsonOption, StudyArgument, help_group
 
 Pairs = Annotated[
     int | None,
@@ -14,6 +14,7 @@ Pairs = Annotated[
 ]
 
 
+@help_group("Steer a study")
 def confirm(
     study: StudyArgument = None,
     pairs: Pairs = None,
@@ -28,6 +29,7 @@ def confirm(
     commands.confirm(study, pairs, last, json)
 
 
+@help_group("Steer a study")
 def ablate(study: StudyArgument = None, pairs: Pairs = None, json: JsonOption = False) -> None:
     """Find what each keep is worth, and offer a branch without the useless ones."""
     from . import commands

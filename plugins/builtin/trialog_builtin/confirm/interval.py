@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from math import isclose, sqrt
 from statistics import mean, stdev
 
-from ..race.student import quantile
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -31,5 +29,8 @@ def compare(before: Sequence[float], after: Sequence[float], sign: int, level: f
     """Student's paired interval. The two runs of a pair share a seed and a moment."""
     gains = [sign * (new - old) + 0.0 for old, new in zip(before, after, strict=True)]
     gain, pairs = mean(gains), len(gains)
-    reach = quantile((1 + level) / 2, pairs - 1) * stdev(gains) / sqrt(pairs)
+    if reach := stdev(gains) / sqrt(pairs):
+        from scipy.special import stdtrit  # slow to import, and an exact metric needs none
+
+        reach *= float(stdtrit(pairs - 1, (1 + level) / 2))
     return Comparison(mean(before), mean(after), gain, gain - reach, gain + reach, level, pairs)
