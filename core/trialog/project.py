@@ -2,36 +2,32 @@
 
 import os
 import subprocess
+from contextlib import closing, suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from . import cache
+from .git.pointers import POINTER as POINTER
+from .git.pointers import pointed_root
 from .model.errors import InfrastructureError, TrialogError, UsageError
 
 if TYPE_CHECKING:
     from .git.commands import Git
     from .store.log import Log
 
-POINTER = "trialog-project"  # in a private worktree's .git: the path of the user's checkout
-
 
 class Project:
-    """The git repository that holds `path`. Everything here only reads it."""
+    """The git repository that holds `path`, and where Trialog keeps its files for it."""
 
     def __init__(self, path: str | os.PathLike[str] = ".") -> None:
         self.root, self.git_dir = _locate(Path(path))
-        pointer = self.git_dir / POINTER
+        pointed = pointed_root(self.git_dir.parent)
         #: True inside a worktree of Trialog's, where held-out results must stay hidden.
-        self.in_session = pointer.exists() or "TRIALOG_SESSION" in os.environ
-        if pointer.exists():
-            try:
-                self.root, self.git_dir = _locate(Path(os.fsdecode(pointer.read_bytes())))
-            except UsageError:
-                raise UsageError(
-                    "The study's log cannot be reached from this worktree: the turn is confined, "
-                    "or the repository has moved. Run the command in your own checkout."
-                ) from None
+        self.in_session = pointed is not None or "TRIALOG_SESSION" in os.environ
+        if pointed:
+            self.root, self.git_dir = _follow(self.git_dir.parent, pointed)
 
     @cached_property
     def data_dir(self) -> Path:
@@ -41,26 +37,34 @@ class Project:
 
     @cached_property
     def cache_dir(self) -> Path:
-        """Worktrees and job folders. `TRIALOG_CACHE_DIR` moves them."""
+        """The folder of worktrees and jobs. `TRIALOG_CACHE_DIR` moves it.
+
+        It stays with a repository that is renamed or moved. A copy gets one of its own.
+        """
         from platformdirs import user_cache_path
 
         home = Path(os.environ.get("TRIALOG_CACHE_DIR") or user_cache_path("trialog")).resolve()
-        return home / sha256(bytes(self.git_dir)).hexdigest()[:16]
+        return cache.claim(home, self.root, self.git_dir, self._own_studies)
 
     @cached_property
     def log(self) -> "Log":
+        """The event log of all the repository's studies."""
         from .store.log import Log
 
+        if not self.in_session and self.data_dir.exists():
+            with suppress(OSError):  # reading the record needs no cache
+                self.cache_dir  # noqa: B018  (after a move, any command mends the checkouts)
         return Log(self.data_dir, self.root)
 
     def require_user(self, act: str) -> None:
+        """Raise if the call comes from a session. `act` completes "Only the user can"."""
         if self.in_session:
             raise TrialogError(
                 f"Only the user can {act}, from their own checkout. This is a session."
             )
 
     def require_space(self) -> None:
-        """On a full disk files are cut short, and nothing that a process reports can be trusted."""
+        """Raise if the cache's disk is full: files are then cut short, so no result is sure."""
         disk = os.statvfs(self.cache_dir)
         if disk.f_bavail * disk.f_frsize < 2**20:
             raise InfrastructureError(f"The disk of {self.cache_dir} is full. Free some.", "stop")
@@ -73,6 +77,7 @@ class Project:
             return ""
 
     def live_file(self, run: str) -> Path:
+        """Where the driver keeps what `live_output` reads."""
         return self.cache_dir / "live" / sha256(run.encode()).hexdigest()[:32]
 
     def files(self, commit: str) -> list[str]:
@@ -89,9 +94,28 @@ class Project:
 
     @cached_property
     def git(self) -> "Git":
+        """Runs git in the repository."""
         from .git.commands import Git
 
         return Git(self.root, self.git_dir)
+
+    def _own_studies(self) -> list[str]:
+        from .store.log import Log
+
+        with closing(Log(self.data_dir, self.root)) as log:  # `self.log` waits for `cache_dir`
+            return [it["id"] for it in log.studies() if not log.source(it["id"])]
+
+
+def _follow(checkout: Path, pointed: Path) -> tuple[Path, Path]:
+    """The root and the git folder of the repository that a private checkout was made from."""
+    with suppress(UsageError):
+        root, git_dir = _locate(pointed)
+        if cache.belongs(checkout, git_dir):
+            return root, git_dir
+    raise UsageError(
+        "The study's log cannot be reached from this worktree: the turn is confined, or the "
+        f"repository is no longer at {pointed}. If it has moved, run `trialog status` there once."
+    )
 
 
 def _locate(path: Path) -> tuple[Path, Path]:

@@ -5,33 +5,33 @@ import sys
 import trialog
 
 from . import files, turns
-from .desk import Desk
-from .roster import BEGAN, ENDED, STALLED
+from .context import SessionContext
+from .index import BEGAN, ENDED, STALLED
 
 
-def drive(desk: Desk) -> None:
-    with desk.exclusive("driver"):
-        if desk.roster.trouble:  # the driver ahead of this one was stopped, or gave up
+def drive(context: SessionContext) -> None:
+    with context.exclusive("driver"):
+        if context.index.trouble:  # the driver ahead of this one was stopped, or gave up
             return
         try:
-            desk.study.drive(propose=False, wait=True)
+            context.study.drive(propose=False, wait=True)
         except Exception as error:
-            desk.record(STALLED, None, text=_explain(error))
+            context.record(STALLED, None, text=_explain(error))
 
 
-def work_as_helper(desk: Desk, name: str) -> None:
-    seat = desk.seat(name)
-    with desk.occupying(seat):
-        if seat.exchanges or seat.closed:
+def work_as_helper(context: SessionContext, name: str) -> None:
+    session = context.session(name)
+    with context.occupying(session):
+        if session.exchanges or session.closed:
             return
         try:
-            turns.take(desk, seat, seat.task)
+            turns.take(context, session, session.task)
         except Exception as error:
-            if not seat.exchanges:
-                desk.record(BEGAN, seat, prompt="")
-                desk.record(ENDED, seat, reply=_explain(error), outcome="failed")
-        with files.lock(desk, seat):
-            files.put_away(desk, seat)
+            if not session.exchanges:
+                context.record(BEGAN, session, prompt="")
+                context.record(ENDED, session, reply=_explain(error), outcome="failed")
+        with files.lock(context, session):
+            files.put_away(context, session)
 
 
 def _explain(error: Exception) -> str:
@@ -41,6 +41,6 @@ def _explain(error: Exception) -> str:
 if __name__ == "__main__":
     study, *helper = sys.argv[1:]
     if not helper:
-        drive(Desk(study))
+        drive(SessionContext(study))
     else:
-        work_as_helper(Desk(study), *helper)
+        work_as_helper(SessionContext(study), *helper)

@@ -8,38 +8,40 @@ import subprocess
 import sys
 from threading import Thread
 
-from .desk import Desk
-from .roster import QUEUED, Seat
+from .context import SessionContext
+from .index import QUEUED, SessionInfo
 
 
-def ask_for_driver(desk: Desk, seat: Seat | None = None, experiment: int | None = None) -> None:
+def ask_for_driver(
+    context: SessionContext, session: SessionInfo | None = None, experiment: int | None = None
+) -> None:
     """Record that runs are waiting. Call `start_driver` after the transaction, if in one."""
-    desk.record(QUEUED, seat, experiment=experiment, host=desk.caller)
+    context.record(QUEUED, session, experiment=experiment, host=context.caller)
 
 
-def start_driver(desk: Desk) -> None:
-    if not hosted(desk):
-        spawn_driver(desk)
+def start_driver(context: SessionContext) -> None:
+    if not hosted(context):
+        spawn_driver(context)
 
 
-def hosted(desk: Desk) -> bool:
-    return desk.by_agent or (desk.caller is not None and desk.working(desk.caller))
+def hosted(context: SessionContext) -> bool:
+    return context.by_agent or (context.caller is not None and context.working(context.caller))
 
 
-def spawn_driver(desk: Desk) -> None:
+def spawn_driver(context: SessionContext) -> None:
     # A driver that has not yet recorded its stop looks for waiting experiments before it does.
-    if desk.project.log.status(desk.id)["state"] != "running":
-        _spawn(desk)
+    if context.project.log.status(context.id)["state"] != "running":
+        _spawn(context)
 
 
-def spawn_helper(desk: Desk, name: str) -> None:
-    _spawn(desk, name)
+def spawn_helper(context: SessionContext, name: str) -> None:
+    _spawn(context, name)
 
 
-def _spawn(desk: Desk, *helper: str) -> None:
+def _spawn(context: SessionContext, *helper: str) -> None:
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "trialog_sessions", desk.id, *helper],
-        cwd=desk.project.root,
+        [sys.executable, "-P", "-m", "trialog_sessions", context.id, *helper],
+        cwd=context.project.root,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

@@ -61,9 +61,9 @@ def run(
 ) -> None:
     """Commit a draft's files, freeze it and start its run. Returns at once."""
     from . import experiments
-    from .desk import Desk
+    from .context import SessionContext
 
-    _report(experiments.run(Desk(study), number), json, "Next: trialog exp wait")
+    _report(experiments.run(SessionContext(study), number), json, "Next: trialog exp wait")
 
 
 @app.command()
@@ -75,10 +75,10 @@ def wait(
 ) -> None:
     """Wait for a result. One that came in between two calls is reported at once."""
     from . import results
-    from .desk import Desk
+    from .context import SessionContext
 
-    desk = Desk(study)
-    answer = results.wait(lambda: results.poll(desk, number), timeout)
+    context = SessionContext(study)
+    answer = results.wait(lambda: results.poll(context, number), timeout)
     remaining = ", ".join(f"#{it}" for it in answer["remaining"])
     if json:
         kit.print_json(answer)
@@ -110,9 +110,9 @@ def logs(
 ) -> None:
     """Print a run's output, also while it is going."""
     from . import results
-    from .desk import Desk
+    from .context import SessionContext
 
-    it = results.logs(Desk(study), number, head, tail, span, run)
+    it = results.logs(SessionContext(study), number, head, tail, span, run)
     if json:
         kit.print_json(it)
         return
@@ -126,9 +126,9 @@ def logs(
 def cancel(number: Number, study: StudyOption = None, json: JsonOption = False) -> None:
     """End an experiment's run, or give up a draft."""
     from . import experiments
-    from .desk import Desk
+    from .context import SessionContext
 
-    _report(experiments.cancel(Desk(study), number), json)
+    _report(experiments.cancel(SessionContext(study), number), json)
 
 
 @app.command()
@@ -137,27 +137,27 @@ def describe(
 ) -> None:
     """Replace an experiment's description, to say what it showed."""
     from . import experiments
-    from .desk import Desk
+    from .context import SessionContext
 
-    _report(experiments.describe(Desk(study), number, text), json)
+    _report(experiments.describe(SessionContext(study), number, text), json)
 
 
 @app.command()
 def promote(number: Number, study: StudyOption = None, json: JsonOption = False) -> None:
     """Make an experiment the champion, flagged by-hand."""
     from . import experiments
-    from .desk import Desk
+    from .context import SessionContext
 
-    _report(experiments.promote(Desk(study), number), json)
+    _report(experiments.promote(SessionContext(study), number), json)
 
 
 @app.command()
 def switch(number: Number, study: StudyOption = None, json: JsonOption = False) -> None:
     """Put an experiment's files in your workspace. Your edits are saved first."""
     from . import experiments
-    from .desk import Desk
+    from .context import SessionContext
 
-    it = experiments.switch(Desk(study), number)
+    it = experiments.switch(SessionContext(study), number)
     _report(it, json, f"Its files are in {it['path']}")
 
 
@@ -165,9 +165,9 @@ def switch(number: Number, study: StudyOption = None, json: JsonOption = False) 
 def list_(study: StudyOption = None, json: JsonOption = False) -> None:
     """List the experiments, with the session that made each."""
     from . import experiments
-    from .desk import Desk
+    from .context import SessionContext
 
-    items = experiments.listing(Desk(study))
+    items = experiments.listing(SessionContext(study))
     if json:
         kit.print_json(items)
         return
@@ -191,13 +191,13 @@ def config(
 ) -> None:
     """Show the shared command and the budgets or, from your own checkout, change them."""
     from . import studies
-    from .desk import Desk
+    from .context import SessionContext
 
     values = verify, backend, slots, timeout, max_cost, max_tokens, max_time
     changes = dict(zip(studies.SHOWN, values, strict=True))
     first = any(values) and not trialog.Project().log.studies()
-    desk = studies.join_or_start(study, None, changes) if first else Desk(study)
-    now = studies.configure(desk, changes)
+    context = studies.join_or_start(study, None, changes) if first else SessionContext(study)
+    now = studies.configure(context, changes)
     if json:
         kit.print_json(now)
         return

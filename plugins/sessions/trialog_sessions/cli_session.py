@@ -12,8 +12,8 @@ from trialog.kit import JsonOption, StudyOption
 from .cli_exp import Timeout, say
 
 if TYPE_CHECKING:
-    from .desk import Desk
-    from .roster import Seat
+    from .context import SessionContext
+    from .index import SessionInfo
 
 app = typer.Typer(help="Work beside an agent, in a private worktree.")
 
@@ -48,7 +48,7 @@ Depth = Annotated[
 
 @app.callback(invoke_without_command=True)
 def session(
-    context: typer.Context,
+    call: typer.Context,
     prompt: Prompt = None,
     no_agent: NoAgent = False,
     name: NewName = None,
@@ -71,8 +71,8 @@ def session(
     json: JsonOption = False,
 ) -> None:
     """Open the agent's own interface in a new session. With no study yet, start a manual one."""
-    if command := context.invoked_subcommand:
-        if any(context.params.values()):
+    if command := call.invoked_subcommand:
+        if any(call.params.values()):
             raise trialog.UsageError(f"Options go after the command: trialog session {command} ...")
         return
     from . import sessions, studies
@@ -80,12 +80,14 @@ def session(
     prompt = _read(prompt, no_agent, harness or model or agent_cmd)
     settings: dict[str, Any] = {"goal": goal, "verify": verify, "scope": scope or None}
     settings |= {"direction": direction, "metric": metric, "max_cost": max_cost}
-    desk = studies.join_or_start(study, new_study, settings)
-    desk.check_user()
+    context = studies.join_or_start(study, new_study, settings)
+    context.check_user()
     fields = _limits(helpers, depth)
     if not no_agent:
-        fields |= sessions.choose_agent(desk, None, harness, model, agent_cmd, prompt)
-    _enter(desk, sessions.open_session(desk, name, start, **fields), prompt, no_agent, {}, json)
+        fields |= sessions.choose_agent(context, None, harness, model, agent_cmd, prompt)
+    _enter(
+        context, sessions.open_session(context, name, start, **fields), prompt, no_agent, {}, json
+    )
 
 
 @app.command("continue")
@@ -104,18 +106,18 @@ def continue_(
 ) -> None:
     """Take a session up again, even a closed one."""
     from . import sessions
-    from .desk import Desk
-    from .roster import CHANGED
+    from .context import SessionContext
+    from .index import CHANGED
 
-    desk = Desk(study)
-    desk.check_user()
-    seat, fields = desk.seat(name), {}
+    context = SessionContext(study)
+    context.check_user()
+    session, fields = context.session(name), {}
     prompt = _read(prompt, no_agent, harness or model or agent_cmd)
     if not no_agent:
-        fields = sessions.choose_agent(desk, seat, harness, model, agent_cmd, prompt, fresh)
+        fields = sessions.choose_agent(context, session, harness, model, agent_cmd, prompt, fresh)
     if limits := _limits(helpers, depth):
-        desk.record(CHANGED, [seat, *desk.roster.ancestors(seat)][-1], **limits)
-    _enter(desk, seat, prompt, no_agent, fields, json)
+        context.record(CHANGED, [session, *context.index.ancestors(session)][-1], **limits)
+    _enter(context, session, prompt, no_agent, fields, json)
 
 
 @app.command()
@@ -133,15 +135,15 @@ def fork(
 ) -> None:
     """Open a new session with another's conversation and files, uncommitted edits included."""
     from . import sessions
-    from .desk import Desk
+    from .context import SessionContext
 
-    desk = Desk(study)
-    desk.check_user()
-    seat, fields = desk.seat(source), {}
+    context = SessionContext(study)
+    context.check_user()
+    session, fields = context.session(source), {}
     prompt = _read(prompt, no_agent, harness or model or agent_cmd)
     if not no_agent:
-        fields = sessions.choose_agent(desk, seat, harness, model, agent_cmd, prompt, fresh)
-    _enter(desk, sessions.fork(desk, seat, name), prompt, no_agent, fields, json)
+        fields = sessions.choose_agent(context, session, harness, model, agent_cmd, prompt, fresh)
+    _enter(context, sessions.fork(context, session, name), prompt, no_agent, fields, json)
 
 
 @app.command()
@@ -155,9 +157,9 @@ def delegate(
 ) -> None:
     """Hand a task to a helper in a worktree of its own. Returns at once."""
     from . import sessions
-    from .desk import Desk
+    from .context import SessionContext
 
-    it = sessions.delegate(Desk(study), _read(task, False) or "", start, harness, model)
+    it = sessions.delegate(SessionContext(study), _read(task, False) or "", start, harness, model)
     kit.print_json(it) if json else print(it["session"])
     say(f"For its answer: trialog session wait {it['session']}")
 
@@ -168,22 +170,22 @@ def wait(
 ) -> None:
     """Wait for a session's turn to end, and print its final message."""
     from . import results
-    from .desk import Desk
+    from .context import SessionContext
 
-    desk = Desk(study)
-    if desk.by_agent and name == desk.caller:
+    context = SessionContext(study)
+    if context.by_agent and name == context.caller:
         raise trialog.UsageError("That is your own turn. Name a helper: trialog session list")
-    _answer(results.wait(lambda: results.poll_session(desk, name), timeout), json)
+    _answer(results.wait(lambda: results.poll_session(context, name), timeout), json)
 
 
 @app.command()
 def stop(name: Name = None, study: StudyOption = None, json: JsonOption = False) -> None:
     """End the turn of a session and of its helpers. Edits stay, and runs go on."""
     from . import sessions
-    from .desk import Desk
+    from .context import SessionContext
 
-    desk = Desk(study)
-    it = sessions.stop(desk, desk.seat(name))
+    context = SessionContext(study)
+    it = sessions.stop(context, context.session(name))
     kit.print_json(it) if json else say(f"The session {it['session']} is {it['state']}.")
 
 
@@ -191,10 +193,10 @@ def stop(name: Name = None, study: StudyOption = None, json: JsonOption = False)
 def close(name: Name = None, study: StudyOption = None, json: JsonOption = False) -> None:
     """Remove a session's worktree. Uncommitted edits are saved as a draft experiment."""
     from . import sessions
-    from .desk import Desk
+    from .context import SessionContext
 
-    desk = Desk(study)
-    it = sessions.close(desk, desk.seat(name))
+    context = SessionContext(study)
+    it = sessions.close(context, context.session(name))
     if json:
         kit.print_json(it)
     say(f"Closed. To reopen it: trialog session continue {it['session']}")
@@ -211,10 +213,10 @@ def close(name: Name = None, study: StudyOption = None, json: JsonOption = False
 def list_(study: StudyOption = None, json: JsonOption = False) -> None:
     """List a study's sessions."""
     from . import sessions
-    from .desk import Desk
+    from .context import SessionContext
 
-    desk = Desk(study)
-    items = [sessions.view(desk, seat) for seat in list(desk.roster.seats.values())]
+    context = SessionContext(study)
+    items = [sessions.view(context, session) for session in list(context.index.sessions.values())]
     if json:
         kit.print_json(items)
         return
@@ -245,8 +247,8 @@ def _read(prompt: str | None, no_agent: bool, agent: str = "") -> str | None:
 
 
 def _enter(
-    desk: "Desk",
-    seat: "Seat",
+    context: "SessionContext",
+    session: "SessionInfo",
     prompt: str | None,
     no_agent: bool,
     fields: dict[str, Any],
@@ -254,12 +256,14 @@ def _enter(
 ) -> None:
     from . import sessions
 
-    state = desk.state
-    say(f"Session {seat.session} of the study {state.name}.")
-    for warning in state.warnings if len(desk.roster.seats) == 1 and not seat.exchanges else ():
+    state = context.state
+    say(f"Session {session.name} of the study {state.name}.")
+    for warning in (
+        state.warnings if len(context.index.sessions) == 1 and not session.exchanges else ()
+    ):
         say(f"warning: {warning}")
     if no_agent:
-        it = sessions.prepare(desk, seat)
+        it = sessions.prepare(context, session)
         kit.print_json(it) if json else print(it["path"])
         return
     if prompt is None and (state.config.max_cost or state.config.max_tokens):
@@ -267,12 +271,12 @@ def _enter(
 
     def narrate(entry: trialog.Entry) -> None:
         if entry.kind in ("tool", "error"):
-            line = desk.project.log.mask(entry.text).partition("\n")[0][:160]
+            line = context.project.log.mask(entry.text).partition("\n")[0][:160]
             say(f"[{entry.tool or entry.kind}] {line}")
 
-    it = sessions.converse(desk, seat, prompt, fields, narrate)
+    it = sessions.converse(context, session, prompt, fields, narrate)
     _answer(it, json)
-    say(f"Continue with: trialog session continue {seat.session}")
+    say(f"Continue with: trialog session continue {session.name}")
 
 
 def _answer(it: dict[str, Any], json: bool) -> None:

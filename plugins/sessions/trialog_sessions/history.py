@@ -5,13 +5,13 @@ from typing import Any
 from trialog import kit
 
 from . import experiments
-from .desk import Desk
+from .context import SessionContext
 
 _LONGEST_DIFF = 60_000
 
 
-def show(desk: Desk, number: int) -> dict[str, Any]:
-    project, state = desk.project, desk.state
+def show(context: SessionContext, number: int) -> dict[str, Any]:
+    project, state = context.project, context.state
     it = state.experiment(number)
     parent = state.experiments[it.parents[0]].commit if it.parents else None
     diff = ""
@@ -20,7 +20,7 @@ def show(desk: Desk, number: int) -> dict[str, Any]:
     if parent and it.commit and not held_out:
         diff = project.log.mask(project.diff(parent, it.commit))
     fields = "purpose", "subject", "outcome", "exit_code", "duration", "seed", "value"
-    return experiments.view(desk, number) | {
+    return experiments.view(context, number) | {
         "diff": diff[:_LONGEST_DIFF],
         "diff_is_cut": held_out or len(diff) > _LONGEST_DIFF,
         "runs": [{key: getattr(run, key) for key in fields} for run in it.runs if not run.hidden],

@@ -8,8 +8,8 @@ from typing import Any
 import trialog
 
 from . import background, experiments, sessions
-from .desk import DESK, Desk
-from .roster import COLLECTED
+from .context import USER_SESSION, SessionContext
+from .index import COLLECTED
 
 View = dict[str, Any]
 TICK = 0.2
@@ -17,54 +17,54 @@ DEFAULT_TAIL = 16_000
 _DRIVER_START = 15.0  # seconds before a driver that has not shown up is asked for again
 
 
-def poll(desk: Desk, number: int | None) -> View:
+def poll(context: SessionContext, number: int | None) -> View:
     """`outcome` is `finished` (with its `experiment`), `pending`, or `idle` if nothing is owed.
 
     With no number it takes the first of the caller's experiments that finished and was not yet
     reported to it, however long ago that was.
     """
-    name = desk.caller or (None if desk.project.in_session else DESK)
-    seat, state = desk.roster.seats.get(name or ""), desk.state
+    name = context.caller or (None if context.project.in_session else USER_SESSION)
+    session, state = context.index.sessions.get(name or ""), context.state
     if number is not None and state.experiment(number).draft:
         raise trialog.UsageError(f"Experiment {number} is a draft. Start it: trialog exp run")
 
     def owed() -> list[int]:
-        return [number] if number is not None else list(seat.uncollected) if seat else []
+        return [number] if number is not None else list(session.uncollected) if session else []
 
     def over() -> list[int]:
         return [it for it in owed() if it not in state.open_experiments]
 
     if over():
-        with desk.study.transaction() as state:  # two waits must not both take the same one
-            desk.roster  # noqa: B018
+        with context.study.transaction() as state:  # two waits must not both take the same one
+            context.index  # noqa: B018
             done = next(iter(over()), None)
-            if seat and done in seat.uncollected:
-                desk.record(COLLECTED, seat, experiment=done)
+            if session and done in session.uncollected:
+                context.record(COLLECTED, session, experiment=done)
         if done is not None:
-            remaining = list(seat.uncollected) if seat else []
-            found = experiments.view(desk, done)
+            remaining = list(session.uncollected) if session else []
+            found = experiments.view(context, done)
             return {"outcome": "finished", "experiment": found, "remaining": remaining}
     if waiting := owed():
-        _see_to_driver(desk, waiting[0])
+        _ensure_driver(context, waiting[0])
     return {"outcome": "pending" if waiting else "idle", "experiment": None, "remaining": waiting}
 
 
-def _see_to_driver(desk: Desk, number: int) -> None:
-    if desk.project.log.driven(desk.id) or number not in desk.state.open_experiments:
+def _ensure_driver(context: SessionContext, number: int) -> None:
+    if context.project.log.driven(context.id) or number not in context.state.open_experiments:
         return
-    if desk.roster.trouble:
+    if context.index.trouble:
         raise trialog.TrialogError(
-            f"Experiment {number} is not being run. {desk.roster.trouble}\n"
+            f"Experiment {number} is not being run. {context.roster.trouble}\n"
             f"To go on: trialog exp run {number}"
         )
-    may_start = desk.caller or not desk.project.in_session
-    if may_start and time.time() - desk.roster.asked > _DRIVER_START:
-        background.ask_for_driver(desk)
-        background.start_driver(desk)
+    may_start = context.caller or not context.project.in_session
+    if may_start and time.time() - context.index.asked > _DRIVER_START:
+        background.ask_for_driver(context)
+        background.start_driver(context)
 
 
-def poll_session(desk: Desk, name: str) -> View:
-    return sessions.view(desk, desk.seat(name))
+def poll_session(context: SessionContext, name: str) -> View:
+    return sessions.view(context, context.session(name))
 
 
 def unfinished(answer: View) -> bool:
@@ -80,7 +80,7 @@ def wait(ask: Callable[[], View], timeout: float) -> View:
 
 
 def logs(
-    desk: Desk,
+    context: SessionContext,
     number: int,
     head: int | None = None,
     tail: int | None = None,
@@ -88,7 +88,7 @@ def logs(
     run: int | None = None,
 ) -> View:
     """Some bytes of the output of an experiment's latest run, or of its `run`th. None is hidden."""
-    it = desk.state.experiment(number)
+    it = context.state.experiment(number)
     own = [run for run in it.runs if run.subject == number and not run.hidden]
     if not own:
         why = "it is a draft" if it.draft else it.reason or "it is waiting for its turn."
@@ -96,7 +96,7 @@ def logs(
     if run is not None and not 1 <= run <= len(own):
         raise trialog.UsageError(f"Experiment {number} has the runs 1 to {len(own)}. Name one.")
     chosen = own[-1 if run is None else run - 1]
-    output = desk.hand.output(chosen)
+    output = context.hand.output(chosen)
     start, end, _ = _window(head, tail, span).indices(len(output))
     return {
         "experiment": number,
@@ -109,7 +109,7 @@ def logs(
         "end": max(start, end),
         "text": output[start:end].decode(errors="replace"),
         "artifacts": {
-            name: str(desk.project.log.blobs.path(blob))
+            name: str(context.project.log.blobs.path(blob))
             for name, blob in chosen.files.items()
             if not name.startswith(".out/.")
         },

@@ -15,7 +15,7 @@ from mcp.types import ToolAnnotations
 import trialog
 
 from . import experiments, history, results, sessions, studies
-from .desk import Desk
+from .context import SessionContext
 
 View = dict[str, Any]
 _MOST_ROWS, _MOST_BYTES = 200, 100_000
@@ -30,20 +30,20 @@ latest."""
 
 def status(study: str | None = None) -> View:
     """How a study stands: its state, baseline, best result and cost."""
-    desk = Desk(study)
-    return desk.project.log.status(desk.id)
+    context = SessionContext(study)
+    return context.project.log.status(context.id)
 
 
 def log(study: str | None = None, limit: int = 50, before: int | None = None) -> View:
     """The latest experiments, at most 200. For earlier ones, give a number as `before`."""
-    items = experiments.listing(Desk(study))
+    items = experiments.listing(SessionContext(study))
     earlier = [it for it in items if before is None or it["number"] < before]
     return {"experiments": earlier[-max(1, min(limit, _MOST_ROWS)) :], "total": len(items)}
 
 
 def show(number: int, study: str | None = None) -> View:
     """One experiment: its status, the reason for it, its runs and its diff from its parent."""
-    return history.show(Desk(study), number)
+    return history.show(SessionContext(study), number)
 
 
 def search(text: str) -> View:
@@ -58,12 +58,12 @@ def exp_create(description: str, parent: int | None = None, study: str | None = 
 
 def exp_switch(number: int, study: str | None = None) -> View:
     """Put an experiment's files under `path`. Edits that are there are saved as a draft first."""
-    return experiments.switch(Desk(study), number)
+    return experiments.switch(SessionContext(study), number)
 
 
 def exp_run(number: int | None = None, study: str | None = None) -> View:
     """Commit the draft's files, freeze it and start its run. Returns at once; use exp_wait."""
-    return experiments.run(Desk(study), number)
+    return experiments.run(SessionContext(study), number)
 
 
 async def exp_wait(
@@ -73,7 +73,7 @@ async def exp_wait(
 
     `outcome` is finished, idle (nothing is owed), or pending after `timeout` seconds: call again.
     """
-    return await _wait(study, lambda desk: results.poll(desk, number), timeout)
+    return await _wait(study, lambda context: results.poll(context, number), timeout)
 
 
 def exp_logs(
@@ -88,7 +88,7 @@ def exp_logs(
 
     `head` and `tail` count bytes, and `range` is START:END. One call gives at most 100,000.
     """
-    found = results.logs(Desk(study), number, head, tail, range, run)
+    found = results.logs(SessionContext(study), number, head, tail, range, run)
     if found["end"] - found["start"] > _MOST_BYTES:
         raise trialog.UsageError(f"Ask for at most {_MOST_BYTES:,} of its {found['size']:,} bytes.")
     return found
@@ -96,29 +96,31 @@ def exp_logs(
 
 def exp_cancel(number: int, study: str | None = None) -> View:
     """End an experiment's run, or give up a draft."""
-    return experiments.cancel(Desk(study), number)
+    return experiments.cancel(SessionContext(study), number)
 
 
 def exp_describe(number: int, text: str, study: str | None = None) -> View:
     """Replace an experiment's description, to say what it showed."""
-    return experiments.describe(Desk(study), number, text)
+    return experiments.describe(SessionContext(study), number, text)
 
 
 def exp_promote(number: int, study: str | None = None) -> View:
     """Make an experiment the champion, in a study that has no judge."""
-    desk = Desk(study)
-    if desk.state.config.direction:
+    context = SessionContext(study)
+    if context.state.config.direction:
         raise trialog.TrialogError(
             "In a study with a direction the judge decides. Only the user can overrule it, with "
             "`trialog exp promote`."
         )
-    return experiments.promote(desk, number)
+    return experiments.promote(context, number)
 
 
 def session_list(study: str | None = None) -> View:
     """The study's sessions and helpers."""
-    desk = Desk(study)
-    return {"sessions": [sessions.view(desk, it) for it in list(desk.roster.seats.values())]}
+    context = SessionContext(study)
+    return {
+        "sessions": [sessions.view(context, it) for it in list(context.index.sessions.values())]
+    }
 
 
 def session_delegate(
@@ -132,27 +134,27 @@ def session_delegate(
 
     It knows only the task. Returns at once; use session_wait.
     """
-    return sessions.delegate(Desk(study), task, experiment, harness, model)
+    return sessions.delegate(SessionContext(study), task, experiment, harness, model)
 
 
 async def session_wait(name: str, timeout: float = 45, study: str | None = None) -> View:
     """Wait for a helper's `reply`. If `state` is still working, call again."""
-    return await _wait(study, lambda desk: results.poll_session(desk, name), timeout)
+    return await _wait(study, lambda context: results.poll_session(context, name), timeout)
 
 
 def session_stop(name: str, study: str | None = None) -> View:
     """End a helper's turn. Its edits are kept."""
-    desk = Desk(study)
-    if not (seat := desk.seat(name)).parent:
+    context = SessionContext(study)
+    if not (session := context.session(name)).parent:
         raise trialog.UsageError(f"The session {name} is no helper. Only the user can stop it.")
-    return sessions.stop(desk, seat)
+    return sessions.stop(context, session)
 
 
-async def _wait(study: str | None, ask: Callable[[Desk], View], timeout: float) -> View:
+async def _wait(study: str | None, ask: Callable[[SessionContext], View], timeout: float) -> View:
     """Not `results.wait` on a thread, which would take a result after its client had given up."""
     deadline = time.monotonic() + timeout
-    desk = await anyio.to_thread.run_sync(Desk, study)
-    while results.unfinished(answer := await anyio.to_thread.run_sync(ask, desk)):
+    context = await anyio.to_thread.run_sync(SessionContext, study)
+    while results.unfinished(answer := await anyio.to_thread.run_sync(ask, context)):
         if time.monotonic() >= deadline:
             break
         await anyio.sleep(results.TICK)

@@ -7,28 +7,28 @@ from msgspec.structs import replace
 import trialog
 from trialog import kit
 
-from .desk import Desk
+from .context import SessionContext
 
 SHOWN = ("verify", "backend", "slots", "timeout", "max_cost", "max_tokens", "max_time")
 
 
 def join_or_start(
     study: str | None, new: str | None = None, settings: dict[str, Any] | None = None
-) -> Desk:
+) -> SessionContext:
     """The named or latest study. With none, or with a `new` name, a fresh manual one."""
     project, settings = trialog.Project(), _given(settings or {})
     if study and new:
         raise trialog.UsageError("--study joins a study and --new-study starts one. Choose one.")
     if not new and (study or project.log.studies()):
-        desk = Desk(study)
-        wanted, config = kit.read_config(None, settings), desk.state.config
+        context = SessionContext(study)
+        wanted, config = kit.read_config(None, settings), context.state.config
         for key in settings:
             if getattr(wanted, key) != getattr(config, key):
                 raise trialog.UsageError(
                     f"The study {config.name} has another {key}. Start one of your own with "
                     "--new-study NAME" + ", or see `trialog exp config`" * (key in SHOWN) + "."
                 )
-        return desk
+        return context
     file = project.root / "trialog.toml"
     config = kit.read_config(file if file.exists() else None, settings | _given({"name": new}))
     if config.metric and not config.direction and "metric" in settings:
@@ -38,15 +38,15 @@ def join_or_start(
     if not (config.scope or config.direction) and config.verify:
         # With no score to protect, the script that the command names is what people want to edit.
         config = replace(config, scope=("**", *_scripts(project, config.verify)))
-    return Desk(trialog.Study.start(config, project, manual=True).state.id)
+    return SessionContext(trialog.Study.start(config, project, manual=True).state.id)
 
 
-def configure(desk: Desk, settings: dict[str, Any]) -> dict[str, Any]:
+def configure(context: SessionContext, settings: dict[str, Any]) -> dict[str, Any]:
     """Change the settings that are not None, and return those that manual work depends on."""
     if settings := _given(settings):
         wanted = kit.read_config(None, settings)
-        desk.study.reconfigure({key: getattr(wanted, key) for key in settings})
-    return {key: getattr(desk.state.config, key) for key in SHOWN}
+        context.study.reconfigure({key: getattr(wanted, key) for key in settings})
+    return {key: getattr(context.state.config, key) for key in SHOWN}
 
 
 def _scripts(project: trialog.Project, command: str) -> list[str]:

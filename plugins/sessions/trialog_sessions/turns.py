@@ -9,8 +9,8 @@ import trialog
 from trialog import events
 
 from . import background, files
-from .desk import VARIABLE, Desk
-from .roster import BEGAN, CHANGED, ENDED, HALTED, OPENED, QUEUED, Seat
+from .context import VARIABLE, SessionContext
+from .index import BEGAN, CHANGED, ENDED, HALTED, OPENED, QUEUED, SessionInfo
 
 _TICK = 0.2
 _LONGEST_REPLY = 20_000
@@ -22,57 +22,61 @@ wait for any runs that you start, and end with what you found and the numbers of
 
 
 def take(
-    desk: Desk,
-    seat: Seat,
+    context: SessionContext,
+    session: SessionInfo,
     prompt: str | None,
     emit: Callable[[trialog.Entry], None] = lambda entry: None,
 ) -> None:
-    """One headless turn or, with no prompt, the agent's own interface. Hold `desk.occupying`."""
-    with files.lock(desk, seat):
-        path = files.ready(desk, seat)
+    """One headless turn or, with no prompt, the agent's own interface. Hold `context.occupying`."""
+    with files.lock(context, session):
+        path = files.ready(context, session)
     env = {
-        VARIABLE: seat.session,
+        VARIABLE: session.name,
         "TRIALOG_REPORTS": str(path / files.REPORTS),
-        "TRIALOG_HELPERS": str(desk.roster.helpers_left(seat)),
+        "TRIALOG_HELPERS": str(context.index.helpers_left(session)),
     }
-    brief, cancel = _brief(desk, seat, prompt), Event()
-    with _serving(desk, seat.session, cancel):
-        desk.record(BEGAN, seat, prompt=(prompt or "")[:2000])
-        _await_first_bill(desk, seat, cancel)
+    brief, cancel = _brief(context, session, prompt), Event()
+    with _serving(context, session.name, cancel):
+        context.record(BEGAN, session, prompt=(prompt or "")[:2000])
+        _await_first_bill(context, session, cancel)
         if cancel.is_set():
-            desk.record(ENDED, seat, reply="", outcome="interrupted")
+            context.record(ENDED, session, reply="", outcome="interrupted")
             return
         try:
-            result = desk.hand.take_turn(
-                *(desk.workspace(seat), brief, seat.harness, seat.model),
-                agent_cmd=seat.agent_cmd,
-                conversation=seat.conversation,
+            result = context.hand.take_turn(
+                *(context.workspace(session), brief, session.harness, session.model),
+                agent_cmd=session.agent_cmd,
+                conversation=session.conversation,
                 interactive=prompt is None,
                 env=env,
                 emit=emit,
                 cancel=cancel,
             )
         except Exception as error:
-            desk.record(ENDED, seat, reply=str(error), outcome="failed")
+            context.record(ENDED, session, reply=str(error), outcome="failed")
             raise
     outcome = "interrupted" if cancel.is_set() else "failed" if result.failure else "ok"
-    reply = "" if cancel.is_set() else desk.project.log.mask(result.text)[-_LONGEST_REPLY:]
-    with desk.study.transaction():
-        desk.record(ENDED, seat, reply=reply, outcome=outcome)
-        if result.conversation not in (None, seat.conversation):
-            desk.record(CHANGED, seat, conversation=result.conversation)
+    reply = "" if cancel.is_set() else context.project.log.mask(result.text)[-_LONGEST_REPLY:]
+    with context.study.transaction():
+        context.record(ENDED, session, reply=reply, outcome=outcome)
+        if result.conversation not in (None, session.conversation):
+            context.record(CHANGED, session, conversation=result.conversation)
 
 
-def _await_first_bill(desk: Desk, seat: Seat, cancel: Event) -> None:
+def _await_first_bill(context: SessionContext, session: SessionInfo, cancel: Event) -> None:
     """Until a turn has reported its usage, a budget cannot count those in flight.
 
     So a session's helpers go one at a time. None waits for a session above it, which may well be
     waiting for it.
     """
-    siblings = [it for it in desk.roster.seats.values() if seat.parent and it.parent == seat.parent]
-    ahead = list(takewhile(lambda it: it is not seat, siblings))
-    while any(map(desk.busy, ahead)):
-        state = desk.state
+    siblings = [
+        it
+        for it in context.index.sessions.values()
+        if session.parent and it.parent == session.parent
+    ]
+    ahead = list(takewhile(lambda it: it is not session, siblings))
+    while any(map(context.busy, ahead)):
+        state = context.state
         blind = (state.config.max_cost and not state.priced_turns) or (
             state.config.max_tokens and state.tokens is None
         )
@@ -80,11 +84,11 @@ def _await_first_bill(desk: Desk, seat: Seat, cancel: Event) -> None:
             return
 
 
-def _brief(desk: Desk, seat: Seat, prompt: str | None) -> str:
+def _brief(context: SessionContext, session: SessionInfo, prompt: str | None) -> str:
     """The prompt, after a recap if the harness has no conversation of its own to continue."""
-    if seat.parent and not seat.exchanges:
-        return _HELPER.format(parent=seat.parent, task=prompt)
-    earlier = [] if seat.conversation else [it for it in seat.exchanges if it.prompt][-4:]
+    if session.parent and not session.exchanges:
+        return _HELPER.format(parent=session.parent, task=prompt)
+    earlier = [] if session.conversation else [it for it in session.exchanges if it.prompt][-4:]
     if not earlier:
         return prompt or ""
     recap = "\n\n".join(f"User: {it.prompt}\nAgent: {it.reply[-2000:]}" for it in earlier)
@@ -93,18 +97,18 @@ def _brief(desk: Desk, seat: Seat, prompt: str | None) -> str:
 
 
 @contextmanager
-def _serving(desk: Desk, name: str, cancel: Event) -> Iterator[None]:
+def _serving(context: SessionContext, name: str, cancel: Event) -> Iterator[None]:
     """Act on what is asked of this session's host, up to the end of the turn."""
-    over, start = Event(), desk.roster.seq
+    over, start = Event(), context.index.seq
 
     def serve() -> None:
         seq, last = start, False
         while not last:
             last = over.wait(_TICK)
-            for record in desk.project.log.records(desk.id, seq):
+            for record in context.project.log.records(context.id, seq):
                 seq = record.seq
                 if isinstance(event := record.event, events.PluginEvent):
-                    _heed(desk, name, event, cancel)
+                    _on_event(context, name, event, cancel)
 
     thread = Thread(target=serve, name="host", daemon=True)
     thread.start()
@@ -115,10 +119,10 @@ def _serving(desk: Desk, name: str, cancel: Event) -> Iterator[None]:
         thread.join()
 
 
-def _heed(desk: Desk, name: str, event: events.PluginEvent, cancel: Event) -> None:
+def _on_event(context: SessionContext, name: str, event: events.PluginEvent, cancel: Event) -> None:
     if event.name == HALTED and event.data["session"] == name:
         cancel.set()
     elif event.name == QUEUED and event.data.get("host") == name:
-        background.spawn_driver(desk)
+        background.spawn_driver(context)
     elif event.name == OPENED and event.data.get("host") == name:
-        background.spawn_helper(desk, event.data["session"])
+        background.spawn_helper(context, event.data["session"])

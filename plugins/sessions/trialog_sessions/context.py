@@ -11,14 +11,14 @@ from typing import Any
 import trialog
 from trialog import kit
 
-from .roster import Roster, Seat
+from .index import SessionIndex, SessionInfo
 
 VARIABLE = "TRIALOG_WORKSPACE"
-DESK = "desk"  # the session of calls that come from the user's own checkout
+USER_SESSION = "desk"  # the session of calls that come from the user's own checkout
 _SLOWEST_START = 300.0  # seconds, after which a helper that never began counts as interrupted
 
 
-class Desk:
+class SessionContext:
     """`study` defaults to that of the surrounding workspace, then to the latest."""
 
     def __init__(self, study: str | None = None) -> None:
@@ -37,36 +37,36 @@ class Desk:
         #: The session that the call comes from. None from the user's own checkout.
         self.caller = name if home == self.id else None
         self.by_agent = "TRIALOG_SESSION" in os.environ
-        self._roster = Roster()
+        self._index = SessionIndex()
 
     @property
     def state(self) -> trialog.State:
         return self.study.state
 
     @property
-    def roster(self) -> Roster:
-        for record in self.project.log.records(self.id, self._roster.seq):
-            self._roster.apply(record)
-        return self._roster
+    def index(self) -> SessionIndex:
+        for record in self.project.log.records(self.id, self._index.seq):
+            self._index.apply(record)
+        return self._index
 
-    def record(self, kind: str, seat: Seat | None, **data: Any) -> None:
-        self.study.record(kind, ({"session": seat.session} if seat else {}) | data)
-        self.roster  # noqa: B018  (brings every Seat up to date)
+    def record(self, kind: str, session: SessionInfo | None, **data: Any) -> None:
+        self.study.record(kind, ({"session": session.name} if session else {}) | data)
+        self.index  # noqa: B018  (brings every Seat up to date)
 
-    def seat(self, name: str | None) -> Seat:
+    def session(self, name: str | None) -> SessionInfo:
         """A session by name. None means the caller's, then the latest that is no helper."""
-        seats = self.roster.seats
-        own = [it.session for it in seats.values() if not it.parent]
-        own.sort(key=lambda it: it != DESK)
+        sessions = self.index.sessions
+        own = [it.name for it in sessions.values() if not it.parent]
+        own.sort(key=lambda it: it != USER_SESSION)
         name = name or self.caller or next(reversed(own), None)
         if name is None:
             raise trialog.UsageError("The study has no session yet. Open one: trialog session")
-        if name not in seats:
+        if name not in sessions:
             raise trialog.UsageError(f"No session is named {name!r}. {kit.suggest(name, seats)}")
-        return seats[name]
+        return sessions[name]
 
-    def workspace(self, seat: Seat) -> trialog.Workspace:
-        return trialog.Workspace(self.study, seat.session)
+    def workspace(self, session: SessionInfo) -> trialog.Workspace:
+        return trialog.Workspace(self.study, session.name)
 
     def check_manual(self) -> None:
         """Refuse a change from a turn of the loop, from a run, or from another study's session."""
@@ -83,12 +83,12 @@ class Desk:
                 "trialog session delegate 'TASK'"
             )
 
-    def check_authority(self, seat: Seat) -> None:
+    def check_authority(self, session: SessionInfo) -> None:
         """An agent commands only itself and its own helpers."""
-        line = [it.session for it in (seat, *self.roster.ancestors(seat))]
+        line = [it.name for it in (session, *self.index.ancestors(session))]
         if self.by_agent and self.caller not in line:
             raise trialog.TrialogError(
-                f"That belongs to the session {seat.session}, which is not your helper. Leave it."
+                f"That belongs to the session {session.name}, which is not your helper. Leave it."
             )
 
     @contextmanager
@@ -99,15 +99,15 @@ class Desk:
             yield
 
     @contextmanager
-    def occupying(self, seat: Seat) -> Iterator[None]:
+    def occupying(self, session: SessionInfo) -> Iterator[None]:
         """Mark a session as working, for as long as this process lives."""
         deadline = time.monotonic() + 1  # `working` takes the lock for a moment, to test it
-        with self._lock(f"{seat.session}.turn").open("a") as file:
+        with self._lock(f"{session.name}.turn").open("a") as file:
             while not _try(file.fileno(), fcntl.LOCK_EX):
                 if time.monotonic() > deadline:
                     raise trialog.TrialogError(
-                        f"The session {seat.session} is in a turn. Wait for it, or end the turn "
-                        f"with: trialog session stop {seat.session}"
+                        f"The session {session.name} is in a turn. Wait for it, or end the turn "
+                        f"with: trialog session stop {session.name}"
                     )
                 time.sleep(0.02)
             yield
@@ -116,11 +116,11 @@ class Desk:
         with self._lock(f"{name}.turn").open("a") as file:
             return not _try(file.fileno(), fcntl.LOCK_SH)
 
-    def busy(self, seat: Seat) -> bool:
+    def busy(self, session: SessionInfo) -> bool:
         """Whether it is working, or is a helper whose process is still starting."""
-        working, seat = self.working(seat.session), self.roster.seats[seat.session]
-        unbegun = bool(seat.parent and not seat.exchanges and not seat.closed)
-        return working or (unbegun and time.time() - seat.opened < _SLOWEST_START)
+        working, session = self.working(session.name), self.index.sessions[session.name]
+        unbegun = bool(session.parent and not session.exchanges and not session.closed)
+        return working or (unbegun and time.time() - session.opened < _SLOWEST_START)
 
     def _lock(self, name: str) -> Path:
         folder = self.project.data_dir / "locks"

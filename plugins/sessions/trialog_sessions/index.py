@@ -1,6 +1,6 @@
 """A study's manual sessions, folded from this plugin's events.
 
-`manual.opened` and `manual.changed` carry fields of a `Seat`. The other kinds are below.
+`manual.opened` and `manual.changed` carry fields of a `SessionInfo`. The other kinds are below.
 """
 
 from typing import Any
@@ -23,7 +23,7 @@ class Exchange(msgspec.Struct):
     outcome: str | None = None
 
 
-class Seat(msgspec.Struct, omit_defaults=True):
+class SessionInfo(msgspec.Struct, omit_defaults=True):
     """A session: a workspace, and the agent that works in it, if any."""
 
     session: str
@@ -44,9 +44,9 @@ class Seat(msgspec.Struct, omit_defaults=True):
     uncollected: list[int] = []  # that it had run, and `wait` has not yet reported to it
 
 
-class Roster:
+class SessionIndex:
     def __init__(self) -> None:
-        self.seats: dict[str, Seat] = {}
+        self.sessions: dict[str, SessionInfo] = {}
         self.seq = 0
         self.asked = 0.0  # when a driver was last asked for
         self.trouble = ""  # why a driver has given up since then
@@ -65,42 +65,47 @@ class Roster:
                 self.trouble = text
             case events.ProposalMade(experiment=number, origin=origin) if origin.purpose == "merge":
                 # A win over a former champion is settled by its merge.
-                for seat in self.seats.values():
-                    if origin.follows in seat.uncollected:
-                        seat.uncollected.append(number)
+                for session in self.sessions.values():
+                    if origin.follows in session.uncollected:
+                        session.uncollected.append(number)
 
-    def ancestors(self, seat: Seat) -> list[Seat]:
+    def ancestors(self, session: SessionInfo) -> list[SessionInfo]:
         """The sessions above a helper, nearest first."""
         line = []
-        while seat.parent:
-            seat = self.seats[seat.parent]
-            line.append(seat)
+        while session.parent:
+            session = self.sessions[session.parent]
+            line.append(session)
         return line
 
-    def helpers_left(self, seat: Seat) -> int:
-        root = [seat, *self.ancestors(seat)][-1]
-        used = sum(any(above is root for above in self.ancestors(it)) for it in self.seats.values())
-        return max(0, root.helpers - used) if len(self.ancestors(seat)) < root.depth else 0
+    def helpers_left(self, session: SessionInfo) -> int:
+        root = [session, *self.ancestors(session)][-1]
+        used = sum(
+            any(above is root for above in self.ancestors(it)) for it in self.sessions.values()
+        )
+        return max(0, root.helpers - used) if len(self.ancestors(session)) < root.depth else 0
 
     def _own(self, name: str, data: dict[str, Any], time: float) -> None:
-        seat = self.seats.get(data.get("session", ""))
+        session = self.sessions.get(data.get("session", ""))
         if name == OPENED:
-            self.seats[data["session"]] = msgspec.convert(data | {"opened": time}, Seat)
+            self.sessions[data["session"]] = msgspec.convert(data | {"opened": time}, SessionInfo)
         elif name == STALLED:
             self.trouble = data["text"]
         elif name == QUEUED:
             self.asked, self.trouble = time, ""
-            if seat and data.get("experiment") not in (None, *seat.uncollected):
-                seat.uncollected.append(data["experiment"])
-        elif seat is None:
+            if session and data.get("experiment") not in (None, *session.uncollected):
+                session.uncollected.append(data["experiment"])
+        elif session is None:
             return
         elif name == CHANGED:
-            for field in data.keys() & set(Seat.__struct_fields__):
-                setattr(seat, field, data[field])
-            seat.experiments += [data["at"]] if data.get("made") else []
+            for field in data.keys() & set(SessionInfo.__struct_fields__):
+                setattr(session, field, data[field])
+            session.experiments += [data["at"]] if data.get("made") else []
         elif name == BEGAN:
-            seat.exchanges.append(Exchange(data["prompt"]))
-        elif name == ENDED and seat.exchanges:
-            seat.exchanges[-1].reply, seat.exchanges[-1].outcome = data["reply"], data["outcome"]
-        elif name == COLLECTED and data["experiment"] in seat.uncollected:
-            seat.uncollected.remove(data["experiment"])
+            session.exchanges.append(Exchange(data["prompt"]))
+        elif name == ENDED and session.exchanges:
+            session.exchanges[-1].reply, session.exchanges[-1].outcome = (
+                data["reply"],
+                data["outcome"],
+            )
+        elif name == COLLECTED and data["experiment"] in session.uncollected:
+            session.uncollected.remove(data["experiment"])
