@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from contextlib import suppress
+from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
 from trialog.api.study import Study
 from trialog.git import inputs
 from trialog.git.commands import SUBMODULE, GitError
+from trialog.git.pointers import repoint
 from trialog.git.worktree import TOOL_CACHES, Worktree, literal, outside, remove
 from trialog.model.errors import TrialogError, UsageError
 from trialog.project import Project
@@ -28,6 +30,11 @@ class Workspace:
         home = study.project.cache_dir / "manual" / study.state.id / name
         self._worktree = Worktree(study.project, home)
         self.path = self._worktree.path
+        self._left = home / "left"  # the tree that was saved, from `mark_left` until `switch`
+        # Not every name of a workspace can name a ref.
+        self._backup = f"refs/trialog-edits/{study.state.id}/{name.encode().hex()}"
+        with suppress(OSError):  # a linked git worktree can move while its repository stays
+            repoint(self.path, study.project.root, study.project.git_dir)
 
     @staticmethod
     def around(project: Project, path: Path) -> tuple[str, str] | None:
@@ -41,17 +48,20 @@ class Workspace:
     def exists(self) -> bool:
         return self.path.is_dir() and (self._worktree.home / "exclude").exists()
 
-    def switch(self, commit: str, tree: str | None = None) -> None:
+    def switch(self, commit: str, tree: str | None = None) -> Path | None:
         """Hold `commit`, with `tree` as edits to it. Files that git ignores stay.
 
-        Other edits are dropped, so store a `snapshot` first.
+        Other edits are dropped, so store a `snapshot` first. Commits made inside, and ignored
+        files that are in the way, are moved to a new folder, which is returned.
         """
         self._require_own()
+        files = self._git.commit(tree, [commit], "workspace") if tree else commit
         if self.exists:
             self.check_stash()
-            self.snapshot()  # git now tracks all that must go, so nothing needs cleaning
-        kept = os.listdir(self.path) if self.exists else []
-        files = self._git.commit(tree, [commit], "workspace") if tree else commit
+            aside = self._set_aside([*self._in_the_way(files), *self._own_commits()])
+            kept = os.listdir(self.path)  # git tracks all that must go, so nothing needs cleaning
+        else:  # whatever is there has lost its index, so no snapshot holds it
+            aside, kept = self._set_aside(it.name for it in self.path.glob("*")), []
         self._worktree.home.mkdir(parents=True, exist_ok=True)
         # After a failure `Worktree.switch` starts afresh, which would lose the ignored files.
         (self._worktree.switch_in_place if kept else self._worktree.switch)(files, self._link, kept)
@@ -59,6 +69,32 @@ class Workspace:
             inputs.shield(self.path / name)
         if tree:
             self.rest_on(commit)
+        self._left.unlink(missing_ok=True)
+        return aside
+
+    def mark_left(self) -> None:
+        """Note that the files are saved, and that a `switch` or `remove` comes next."""
+        if self.exists:
+            self._left.write_text(self.snapshot())
+        self.back_up("", None)
+
+    def was_left(self) -> bool:
+        """Whether that step was cut short. The files are then no edits of the next experiment."""
+        if self._left.exists() and self._left.read_text() != self.snapshot():
+            self._left.unlink()
+        return self._left.exists()
+
+    def back_up(self, base: str, tree: str | None) -> None:
+        """Keep `tree`, as edits to the commit `base`, in the repository. None drops the backup."""
+        if tree:
+            self._git.raw("update-ref", self._backup, self._git.commit(tree, [base], "Edits"))
+        else:
+            self._git.raw("update-ref", "-d", self._backup)
+
+    def backup(self, base: str) -> str | None:
+        """The tree that was last backed up, if it holds edits to the commit `base`."""
+        fits = self._git.resolve(f"{self._backup}^") == base
+        return self._git.resolve(f"{self._backup}^{{tree}}") if fits else None
 
     def rest_on(self, commit: str) -> None:
         """Make `git diff` inside compare with this commit. No file changes."""
@@ -92,23 +128,50 @@ class Workspace:
                 "the file out of the worktree first, or delete it."
             )
 
-    def remove(self) -> Path | None:
-        """Remove it. What no snapshot holds is moved to a new folder, which is returned."""
-        home, kept = self._worktree.home, None
-        nested = self._nested_repositories() if self.exists else []
-        if names := [*self._ignored(), *nested] if self.exists else []:
-            kept = home.with_name(f"{home.name}~{os.urandom(3).hex()}")
-            for name in names:
-                (kept / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.path / name).rename(kept / name)
-        remove(home)
-        return kept
+    def remove(self, stored: Iterable[str] = ()) -> Path | None:
+        """Remove it. What no snapshot holds is moved to a new folder, which is returned.
 
-    def _ignored(self) -> list[str]:
+        `stored` names folders of which the caller has a copy.
+        """
+        if self.exists:
+            nested = self._nested_repositories()
+            ignored = self._ignored(stored, "--directory", "--no-empty-directory")
+            aside = self._set_aside([*ignored, *nested, *self._own_commits()])
+        else:
+            aside = self._set_aside(it.name for it in self.path.glob("*"))
+        # Half of its files must never pass for a workspace in which the rest were deleted.
+        (self._worktree.home / "exclude").unlink(missing_ok=True)
+        remove(self._worktree.home)
+        return aside
+
+    def _set_aside(self, names: Iterable[str]) -> Path | None:
+        if not (names := list(names)):
+            return None
+        home = self._worktree.home
+        folder = home.with_name(f"{home.name}~{os.urandom(3).hex()}")
+        for name in names:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).rename(folder / name)
+        return folder
+
+    def _ignored(self, but: Iterable[str], *options: str) -> list[str]:
         """All that the last snapshot left out, by whichever rule, but for links and caches."""
-        links = (f"--exclude={literal(name)}" for name in self._link)
-        others = "ls-files", "-z", "--others", "--directory", "--no-empty-directory"
-        return os.fsdecode(self._worktree.run(*others, *_NO_CACHES, *links)).split("\0")[:-1]
+        skipped = (f"--exclude={literal(name)}" for name in (*self._link, *but))
+        others = self._worktree.run("ls-files", "-z", "--others", *options, *_NO_CACHES, *skipped)
+        return os.fsdecode(others).split("\0")[:-1]
+
+    def _in_the_way(self, commit: str) -> list[str]:
+        """Ignored files that a switch to `commit` would overwrite."""
+        now = self._git.entries(self.snapshot())
+        added = {PurePath(name) for name in self._git.entries(commit) if name not in now}
+        folders = {folder for path in added for folder in path.parents}
+        ignored = map(PurePath, self._ignored(()) if added else ())
+        return [str(it) for it in ignored if it in folders or added & {it, *it.parents}]
+
+    def _own_commits(self) -> list[str]:
+        """The throw-away `.git`, if anyone has committed there: a snapshot has no other branch."""
+        reflog = self.path / ".git/logs/HEAD"
+        return [".git"] if reflog.is_file() and b"\tcommit" in reflog.read_bytes() else []
 
     def _edits_in_submodules(self) -> Iterable[Path]:
         if not (self.exists and (self.path / ".gitmodules").exists()):

@@ -4,9 +4,7 @@ Whatever an agent starts is ended with its turn, and has its environment, with t
 So during a turn a command only records its wish, and the process that hosts the turn acts on it.
 """
 
-import subprocess
-import sys
-from threading import Thread
+from trialog import kit
 
 from .context import SessionContext
 from .index import QUEUED, SessionInfo
@@ -31,20 +29,8 @@ def hosted(context: SessionContext) -> bool:
 def spawn_driver(context: SessionContext) -> None:
     # A driver that has not yet recorded its stop looks for waiting experiments before it does.
     if context.project.log.status(context.id)["state"] != "running":
-        _spawn(context)
+        kit.app.Process(context.project, "trialog_sessions", context.id)
 
 
 def spawn_helper(context: SessionContext, name: str) -> None:
-    _spawn(context, name)
-
-
-def _spawn(context: SessionContext, *helper: str) -> None:
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "trialog_sessions", context.id, *helper],
-        cwd=context.project.root,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    Thread(target=process.wait, daemon=True).start()  # a long-lived server must leave no zombie
+    kit.app.Process(context.project, "trialog_sessions", context.id, name)

@@ -27,6 +27,8 @@ def _row(it: dict[str, Any]) -> str:
 def _report(it: dict[str, Any], json: bool, then: str = "") -> None:
     if it.get("saved") is not None:
         say(f"Your earlier edits are in draft {it['saved']}: trialog exp switch {it['saved']}")
+    if it.get("set_aside"):
+        say(f"Commits and files that no experiment holds were moved to {it['set_aside']}")
     if json:
         kit.print_json(it)
         return

@@ -203,7 +203,7 @@ def close(name: Name = None, study: StudyOption = None, json: JsonOption = False
     for text, where in (
         ("Its edits are in draft", it["saved"]),
         ("Its reports are in", it["reports"]),
-        ("Files that git ignores were moved to", it["ignored_files"]),
+        ("Commits and files that no experiment holds were moved to", it["ignored_files"]),
     ):
         if where:
             say(f"{text} {where}")

@@ -1,17 +1,19 @@
-"""What every operation starts from: the study, its sessions, and who is asking."""
+"""The study, its sessions and the caller, which every operation takes."""
 
 import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 import trialog
 from trialog import kit
 
-from .index import SessionIndex, SessionInfo
+from .index import IndexReducer, SessionIndex, SessionInfo
 
 VARIABLE = "TRIALOG_WORKSPACE"
 USER_SESSION = "desk"  # the session of calls that come from the user's own checkout
@@ -19,25 +21,25 @@ _SLOWEST_START = 300.0  # seconds, after which a helper that never began counts 
 
 
 class SessionContext:
-    """`study` defaults to that of the surrounding workspace, then to the latest."""
+    """A study as one caller sees it: its sessions, their locks, and what the caller may do.
+
+    `study` defaults to that of the surrounding workspace, then to the latest.
+    """
 
     def __init__(self, study: str | None = None) -> None:
         self.project = project = trialog.Project()
-        home, name = trialog.Workspace.around(project, Path.cwd()) or (None, None)
-        if VARIABLE in os.environ:  # an agent stays itself wherever it goes
-            home, name = os.environ.get("TRIALOG_STUDY"), os.environ[VARIABLE]
+        home, name = kit.app.session_around(project)
         if not project.log.studies():
             raise trialog.UsageError(
                 "This repository has no study yet. Start one with `trialog session` or "
                 "`trialog run`."
             )
-        self.study = trialog.Study(study or home or os.environ.get("TRIALOG_STUDY"), project)
+        self.study = trialog.Study(study or home, project)
         self.id = self.study.state.id
         self.hand = trialog.Hand(self.study)
         #: The session that the call comes from. None from the user's own checkout.
         self.caller = name if home == self.id else None
         self.by_agent = "TRIALOG_SESSION" in os.environ
-        self._index = SessionIndex()
 
     @property
     def state(self) -> trialog.State:
@@ -45,11 +47,15 @@ class SessionContext:
 
     @property
     def index(self) -> SessionIndex:
-        for record in self.project.log.records(self.id, self._index.seq):
-            self._index.apply(record)
-        return self._index
+        return self.study.view(IndexReducer)
+
+    @property
+    def reader(self) -> "kit.app.Reader":
+        """The study's experiments, without what is held out."""
+        return kit.app.Reader(self.project, self.state, for_agent=True)
 
     def record(self, kind: str, session: SessionInfo | None, **data: Any) -> None:
+        """Append one of this plugin's events."""
         self.study.record(kind, ({"session": session.name} if session else {}) | data)
         self.index  # noqa: B018  (brings every Seat up to date)
 
@@ -62,7 +68,7 @@ class SessionContext:
         if name is None:
             raise trialog.UsageError("The study has no session yet. Open one: trialog session")
         if name not in sessions:
-            raise trialog.UsageError(f"No session is named {name!r}. {kit.suggest(name, seats)}")
+            raise trialog.UsageError(f"No session is named {name!r}. {kit.suggest(name, sessions)}")
         return sessions[name]
 
     def workspace(self, session: SessionInfo) -> trialog.Workspace:
@@ -77,6 +83,7 @@ class SessionContext:
             )
 
     def check_user(self) -> None:
+        """Refuse a call from an agent."""
         if self.by_agent:
             raise trialog.TrialogError(
                 "Only the user opens, continues and forks sessions. To hand over a task: "
@@ -84,19 +91,16 @@ class SessionContext:
             )
 
     def check_authority(self, session: SessionInfo) -> None:
-        """An agent commands only itself and its own helpers."""
+        """Refuse an agent that acts on a session other than its own or its helpers'."""
         line = [it.name for it in (session, *self.index.ancestors(session))]
         if self.by_agent and self.caller not in line:
             raise trialog.TrialogError(
                 f"That belongs to the session {session.name}, which is not your helper. Leave it."
             )
 
-    @contextmanager
-    def exclusive(self, name: str) -> Iterator[None]:
+    def exclusive(self, name: str) -> AbstractContextManager[object]:
         """Wait for, and hold, one of this study's locks."""
-        with self._lock(name).open("a") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
+        return FileLock(self._lock(name))
 
     @contextmanager
     def occupying(self, session: SessionInfo) -> Iterator[None]:
@@ -113,6 +117,7 @@ class SessionContext:
             yield
 
     def working(self, name: str) -> bool:
+        """Whether a live process occupies the session. Not filelock, which has no shared lock."""
         with self._lock(f"{name}.turn").open("a") as file:
             return not _try(file.fileno(), fcntl.LOCK_SH)
 

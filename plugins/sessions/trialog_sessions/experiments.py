@@ -3,59 +3,69 @@
 from typing import Any
 
 import trialog
-from trialog import kit
 
 from . import background, files, sessions
 from .context import SessionContext
 from .index import CHANGED, SessionInfo
 
 View = dict[str, Any]
+_LONGEST_DIFF = 60_000
 
 
 def view(context: SessionContext, number: int) -> View:
-    """An item of `log --json`, in which a draft has the status `draft`."""
-    state = context.state
-    it, holder = state.experiment(number), files.holder(context, number)
-    return kit.describe(state, it) | {
-        "status": "draft" if it.draft else it.status,
-        "champion": number == state.champion,
-        "path": str(context.workspace(holder).path) if holder else None,
-    }
+    """An item of `log --json`, with the path at which a draft is being edited."""
+    holder = files.holder(context, number)
+    path = str(context.workspace(holder).path) if holder else None
+    return _marked(context.reader.experiment(number), context.state.champion) | {"path": path}
 
 
 def listing(context: SessionContext) -> list[View]:
-    state = context.state
-    known = context.index.sessions.values()
+    """The items of `log --json`, each with the session that made it."""
+    reader, known = context.reader, context.index.sessions.values()
     makers = {number: session.name for session in known for number in session.experiments}
     return [
-        kit.describe(state, it)
-        | {"status": "draft" if it.draft else it.status}
-        | {"champion": number == state.champion, "session": makers.get(number)}
-        for number, it in sorted(state.experiments.items())
+        _marked(item, reader.state.champion) | {"session": makers.get(item["number"])}
+        for item in reader.experiments()
     ]
+
+
+def _marked(item: View, champion: int | None) -> View:
+    status = "draft" if item["draft"] else item["status"]
+    return item | {"status": status, "champion": item["number"] == champion}
+
+
+def show(context: SessionContext, number: int) -> View:
+    """An experiment with its runs and its diff, and nothing that is held out."""
+    reader, item = context.reader, view(context, number)
+    diff = reader.diff(number)
+    fields = "purpose", "subject", "outcome", "exit_code", "duration", "seed", "value"
+    return item | {
+        "diff": (diff or "")[:_LONGEST_DIFF],
+        "diff_is_cut": bool(item["files"]) if diff is None else len(diff) > _LONGEST_DIFF,
+        "runs": [{key: getattr(run, key) for key in fields} for run in reader.runs(number)],
+    }
 
 
 def create(context: SessionContext, description: str, parent: int | None = None) -> View:
     """Start a draft. Edits to a frozen experiment come along, unless another parent is named."""
     if not description.strip():
         raise trialog.UsageError("The description is empty. Say what the experiment changes.")
-    session, saved = sessions.own_session(context), None
+    session, saved, aside = sessions.own_session(context), None, None
     with files.lock(context, session):
         files.ready(context, session)
-        it, tree = files.held(context, session), files.edits(context, session)
-        if tree and not files.changeable(it) and parent in (None, it.number):
-            made = files.draft(context, session, description, it.number, tree)
+        held, tree = files.held(context, session), files.edits(context, session)
+        if tree and not files.changeable(held) and parent in (None, held.number):
+            made = files.draft(context, session, description, held.number, tree)
         else:
-            context.workspace(session).check_stash()
             parent = (context.state.champion or 0) if parent is None else parent
             if files.changeable(context.state.experiment(parent)):
                 raise trialog.UsageError(
                     f"Experiment {parent} is a draft and may change. Run it first."
                 )
-            saved = files.save(context, session)
+            saved = files.leave(context, session)
             made = files.draft(context, session, description, parent, None)
-            files.check_out(context, session)
-    return view(context, made.number) | {"saved": saved}
+            aside = files.check_out(context, session)
+    return view(context, made.number) | {"saved": saved, "set_aside": aside and str(aside)}
 
 
 def switch(context: SessionContext, number: int) -> View:
@@ -64,17 +74,17 @@ def switch(context: SessionContext, number: int) -> View:
     with files.lock(context, session):
         path = files.ready(context, session)
         context.state.experiment(number)
-        context.workspace(session).check_stash()
-        saved = files.save(context, session)
+        saved = files.leave(context, session)
         with context.study.transaction():
-            if (holder := files.holder(context, number)) and holder is not session:
+            if (holder := files.holder(context, number)) and holder.name != session.name:
                 raise trialog.TrialogError(
                     f"The session {holder.name} is editing draft {number}. Close that session "
                     f"first, or copy its work with: trialog session fork {holder.name}"
                 )
             context.record(CHANGED, session, at=number)
-        files.check_out(context, session)
-    return view(context, number) | {"saved": saved, "path": str(path)}
+        aside = files.check_out(context, session)
+    moved = {"saved": saved, "set_aside": aside and str(aside)}
+    return view(context, number) | moved | {"path": str(path)}
 
 
 def run(context: SessionContext, number: int | None = None) -> View:
@@ -147,6 +157,7 @@ def describe(context: SessionContext, number: int, text: str) -> View:
 
 
 def promote(context: SessionContext, number: int) -> View:
+    """Make an experiment the champion by hand."""
     context.check_manual()
     context.hand.promote(number)
     return view(context, number)

@@ -4,7 +4,7 @@ Callers hold the session's `lock`.
 """
 
 import shutil
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import trialog
@@ -15,15 +15,17 @@ from .index import CHANGED, SessionInfo
 REPORTS = "trialog-reports"
 
 
-def lock(context: SessionContext, session: SessionInfo) -> AbstractContextManager[None]:
+def lock(context: SessionContext, session: SessionInfo) -> AbstractContextManager[object]:
     return context.exclusive(f"{session.name}.files")
 
 
-def changeable(it: trialog.Experiment) -> bool:
-    return it.draft and it.number != 0
+def changeable(experiment: trialog.Experiment) -> bool:
+    """Whether it is a draft that can be edited, which the baseline never is."""
+    return experiment.draft and experiment.number != 0
 
 
 def held(context: SessionContext, session: SessionInfo) -> trialog.Experiment:
+    """The experiment whose files are in the session's workspace."""
     return context.state.experiments[context.index.sessions[session.name].at]
 
 
@@ -36,10 +38,24 @@ def holder(context: SessionContext, number: int) -> SessionInfo | None:
 
 
 def edits(context: SessionContext, session: SessionInfo) -> str | None:
-    """The workspace's tree, if it differs from the experiment that it holds."""
-    workspace = context.workspace(session)
-    tree = workspace.snapshot() if workspace.exists else None
-    return None if tree == held(context, session).tree else tree
+    """The tree of the session's files, if it differs from the experiment that it holds.
+
+    With the workspace gone, as in a copied repository, they are those that its last turn left.
+    """
+    workspace, experiment = context.workspace(session), held(context, session)
+    if not workspace.exists:
+        tree = workspace.backup(experiment.commit or "")
+    else:
+        tree = None if workspace.was_left() else workspace.snapshot()
+    return None if tree == experiment.tree else tree
+
+
+def back_up(context: SessionContext, session: SessionInfo) -> None:
+    """Keep a turn's edits in the repository too, since a cache folder may be cleared."""
+    # After an error they are still in the workspace, and the command that saves them reports it.
+    with suppress(trialog.TrialogError):
+        base = held(context, session).commit or ""
+        context.workspace(session).back_up(base, edits(context, session))
 
 
 def draft(
@@ -57,56 +73,71 @@ def save(context: SessionContext, session: SessionInfo) -> int | None:
     if (tree := edits(context, session)) is None:
         return None
     with context.study.transaction():
-        if changeable(it := held(context, session)):
-            context.hand.propose(it.description, it.parents[0], tree, number=it.number, draft=True)
-            return it.number
-        text = session.task or f"Edits saved from the session {session.name}"
-        return draft(context, session, text, it.number, tree).number
+        experiment = held(context, session)
+        if not changeable(experiment):
+            text = session.task or f"Edits saved from the session {session.name}"
+            return draft(context, session, text, experiment.number, tree).number
+        number, parent = experiment.number, experiment.parents[0]
+        context.hand.propose(experiment.description, parent, tree, number=number, draft=True)
+        return number
 
 
-def check_out(context: SessionContext, session: SessionInfo) -> Path:
-    """Fill the workspace from the session's experiment. A draft shows as uncommitted edits."""
-    workspace, it = context.workspace(session), held(context, session)
-    if changeable(it):
-        workspace.switch(context.state.experiments[it.parents[0]].commit or "", it.tree)
-    else:
-        workspace.switch(it.commit or "")
-    if not (reports := workspace.path / REPORTS).exists():
-        kept = _archive(context, session)
-        shutil.copytree(kept, reports, symlinks=True) if kept.exists() else reports.mkdir()
-        (reports / ".gitignore").write_text("*\n", encoding="utf-8")
-    return workspace.path
+def leave(context: SessionContext, session: SessionInfo) -> int | None:
+    """`save`, before the workspace is given another experiment or removed."""
+    workspace = context.workspace(session)
+    workspace.check_stash()
+    saved = save(context, session)
+    workspace.mark_left()
+    return saved
+
+
+def check_out(context: SessionContext, session: SessionInfo) -> Path | None:
+    """Fill the workspace from the session's experiment. A draft shows as uncommitted edits.
+
+    Returns the folder to which anything was moved that no experiment holds.
+    """
+    workspace, experiment = context.workspace(session), held(context, session)
+    tree = None if workspace.exists else edits(context, session)
+    if changeable(experiment):
+        parent = context.state.experiments[experiment.parents[0]]
+        return workspace.switch(parent.commit or "", tree or experiment.tree)
+    return workspace.switch(experiment.commit or "", tree)
 
 
 def ready(context: SessionContext, session: SessionInfo) -> Path:
     """The workspace, made anew if the session was closed or the cache was cleared."""
     with context.study.transaction():
-        if session.closed:
+        if (session := context.session(session.name)).closed:
             # Another session may have taken up the draft that this one left.
             if holder(context, session.at):
-                it = held(context, session)
-                draft(context, session, it.description, it.parents[0], it.tree)
+                left = held(context, session)
+                draft(context, session, left.description, left.parents[0], left.tree)
             context.record(CHANGED, session, closed=False)
     workspace = context.workspace(session)
-    return workspace.path if workspace.exists else check_out(context, session)
+    if not workspace.exists or workspace.was_left():
+        check_out(context, session)
+    if not (folder := workspace.path / REPORTS).exists():
+        kept = _archive(context, session)
+        shutil.copytree(kept, folder, symlinks=True) if kept.exists() else folder.mkdir()
+        (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+    return workspace.path
 
 
 def put_away(context: SessionContext, session: SessionInfo) -> dict[str, object]:
     """Save everything in the workspace, then remove it and close the session."""
     workspace, archive = context.workspace(session), _archive(context, session)
-    workspace.check_stash()
-    saved = save(context, session)
-    if (reports := workspace.path / REPORTS).is_dir() and not reports.is_symlink():
-        if any(it.name != ".gitignore" for it in reports.iterdir()):
-            shutil.rmtree(archive, ignore_errors=True)  # `check_out` put it all in the workspace
-            shutil.copytree(reports, archive, symlinks=True)
-        shutil.rmtree(reports)
-    ignored = workspace.remove()
+    saved = leave(context, session)
+    folder = workspace.path / REPORTS
+    if not folder.is_symlink() and any(it.name != ".gitignore" for it in folder.glob("*")):
+        shutil.rmtree(archive, ignore_errors=True)  # `ready` put it all in the workspace
+        shutil.copytree(folder, archive, symlinks=True)
+    aside = workspace.remove(stored=[REPORTS])
     context.record(CHANGED, session, closed=True)
-    return {"saved": saved, "ignored_files": ignored and str(ignored)}
+    return {"saved": saved, "ignored_files": aside and str(aside)}
 
 
 def reports(context: SessionContext, session: SessionInfo) -> Path | None:
+    """The folder of a session's reports, if it has one."""
     folder = (
         _archive(context, session) if session.closed else context.workspace(session).path / REPORTS
     )

@@ -26,7 +26,7 @@ class Exchange(msgspec.Struct):
 class SessionInfo(msgspec.Struct, omit_defaults=True):
     """A session: a workspace, and the agent that works in it, if any."""
 
-    session: str
+    name: str = msgspec.field(name="session")
     at: int = 0  # the experiment that the workspace holds
     harness: str = ""
     model: str = ""
@@ -44,30 +44,12 @@ class SessionInfo(msgspec.Struct, omit_defaults=True):
     uncollected: list[int] = []  # that it had run, and `wait` has not yet reported to it
 
 
-class SessionIndex:
-    def __init__(self) -> None:
-        self.sessions: dict[str, SessionInfo] = {}
-        self.seq = 0
-        self.asked = 0.0  # when a driver was last asked for
-        self.trouble = ""  # why a driver has given up since then
+class SessionIndex(msgspec.Struct):
+    """A study's sessions by name, and how its background driver stands."""
 
-    def apply(self, record: events.Record) -> None:
-        self.seq = record.seq
-        match record.event:
-            case events.PluginEvent(name=name, data=data) if name.startswith("manual."):
-                self._own(name, data, record.time)
-            case events.StudyResumed():
-                self.trouble = ""
-            case events.StudyStopped(reason=reason, finished=False, text=text) if reason not in (
-                "idle",
-                "crashed",
-            ):
-                self.trouble = text
-            case events.ProposalMade(experiment=number, origin=origin) if origin.purpose == "merge":
-                # A win over a former champion is settled by its merge.
-                for session in self.sessions.values():
-                    if origin.follows in session.uncollected:
-                        session.uncollected.append(number)
+    sessions: dict[str, SessionInfo] = {}
+    asked: float = 0.0  # when a driver was last asked for
+    trouble: str = ""  # why a driver has given up since then
 
     def ancestors(self, session: SessionInfo) -> list[SessionInfo]:
         """The sessions above a helper, nearest first."""
@@ -78,34 +60,58 @@ class SessionIndex:
         return line
 
     def helpers_left(self, session: SessionInfo) -> int:
+        """How many more helpers a session may start."""
         root = [session, *self.ancestors(session)][-1]
         used = sum(
-            any(above is root for above in self.ancestors(it)) for it in self.sessions.values()
+            any(above.name == root.name for above in self.ancestors(it))
+            for it in self.sessions.values()
         )
         return max(0, root.helpers - used) if len(self.ancestors(session)) < root.depth else 0
 
-    def _own(self, name: str, data: dict[str, Any], time: float) -> None:
-        session = self.sessions.get(data.get("session", ""))
-        if name == OPENED:
-            self.sessions[data["session"]] = msgspec.convert(data | {"opened": time}, SessionInfo)
-        elif name == STALLED:
-            self.trouble = data["text"]
-        elif name == QUEUED:
-            self.asked, self.trouble = time, ""
-            if session and data.get("experiment") not in (None, *session.uncollected):
-                session.uncollected.append(data["experiment"])
-        elif session is None:
-            return
-        elif name == CHANGED:
-            for field in data.keys() & set(SessionInfo.__struct_fields__):
-                setattr(session, field, data[field])
-            session.experiments += [data["at"]] if data.get("made") else []
-        elif name == BEGAN:
-            session.exchanges.append(Exchange(data["prompt"]))
-        elif name == ENDED and session.exchanges:
-            session.exchanges[-1].reply, session.exchanges[-1].outcome = (
-                data["reply"],
-                data["outcome"],
-            )
-        elif name == COLLECTED and data["experiment"] in session.uncollected:
-            session.uncollected.remove(data["experiment"])
+
+class IndexReducer:
+    """Folds a study's events into its `SessionIndex`."""
+
+    def initial(self) -> SessionIndex:
+        return SessionIndex()
+
+    def apply(self, view: SessionIndex, record: events.Record) -> SessionIndex:
+        match record.event:
+            case events.PluginEvent(name=name, data=data) if name.startswith("manual."):
+                _apply_own(view, name, data, record.time)
+            case events.StudyResumed():
+                view.trouble = ""
+            case events.StudyStopped(finished=False) as stop:
+                if stop.reason not in ("idle", "crashed"):
+                    view.trouble = stop.text
+            case events.ProposalMade(experiment=number, origin=origin) if origin.purpose == "merge":
+                # A win over a former champion is settled by its merge.
+                for session in view.sessions.values():
+                    if origin.follows in session.uncollected:
+                        session.uncollected.append(number)
+        return view
+
+
+def _apply_own(index: SessionIndex, kind: str, data: dict[str, Any], time: float) -> None:
+    session = index.sessions.get(data.get("session", ""))
+    if kind == OPENED:
+        index.sessions[data["session"]] = msgspec.convert(data | {"opened": time}, SessionInfo)
+    elif kind == STALLED:
+        index.trouble = data["text"]
+    elif kind == QUEUED:
+        index.asked, index.trouble = time, ""
+        if session and data.get("experiment") not in (None, *session.uncollected):
+            session.uncollected.append(data["experiment"])
+    elif session is None:
+        return
+    elif kind == CHANGED:
+        for field in data.keys() & set(SessionInfo.__struct_fields__):
+            setattr(session, field, data[field])
+        session.experiments += [data["at"]] if data.get("made") else []
+    elif kind == BEGAN:
+        session.exchanges.append(Exchange(data["prompt"]))
+    elif kind == ENDED and session.exchanges:
+        last = session.exchanges[-1]
+        last.reply, last.outcome = data["reply"], data["outcome"]
+    elif kind == COLLECTED and data["experiment"] in session.uncollected:
+        session.uncollected.remove(data["experiment"])

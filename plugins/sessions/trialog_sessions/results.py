@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import trialog
+from trialog import kit
 
 from . import background, experiments, sessions
 from .context import USER_SESSION, SessionContext
@@ -89,7 +90,7 @@ def logs(
 ) -> View:
     """Some bytes of the output of an experiment's latest run, or of its `run`th. None is hidden."""
     it = context.state.experiment(number)
-    own = [run for run in it.runs if run.subject == number and not run.hidden]
+    own = [run for run in context.reader.runs(number) if run.subject == number]
     if not own:
         why = "it is a draft" if it.draft else it.reason or "it is waiting for its turn."
         raise trialog.TrialogError(f"Experiment {number} has no run: {why}")
@@ -109,9 +110,7 @@ def logs(
         "end": max(start, end),
         "text": output[start:end].decode(errors="replace"),
         "artifacts": {
-            name: str(context.project.log.blobs.path(blob))
-            for name, blob in chosen.files.items()
-            if not name.startswith(".out/.")
+            name: str(path) for name, path in kit.app.artifacts(context.project, chosen).items()
         },
     }
 

@@ -1,4 +1,4 @@
-"""`trialog mcp`: the operations of `exp` and `session`, and the history, as MCP tools."""
+"""`trialog mcp`: the operations of `exp` and `session`, and the as MCP tools."""
 
 import time
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from mcp.types import ToolAnnotations
 
 import trialog
 
-from . import experiments, history, results, sessions, studies
+from . import experiments, results, sessions, studies
 from .context import SessionContext
 
 View = dict[str, Any]
@@ -43,7 +43,7 @@ def log(study: str | None = None, limit: int = 50, before: int | None = None) ->
 
 def show(number: int, study: str | None = None) -> View:
     """One experiment: its status, the reason for it, its runs and its diff from its parent."""
-    return history.show(SessionContext(study), number)
+    return experiments.show(SessionContext(study), number)
 
 
 def search(text: str) -> View:

@@ -45,7 +45,7 @@ def configure(context: SessionContext, settings: dict[str, Any]) -> dict[str, An
     """Change the settings that are not None, and return those that manual work depends on."""
     if settings := _given(settings):
         wanted = kit.read_config(None, settings)
-        context.study.reconfigure({key: getattr(wanted, key) for key in settings})
+        kit.app.change(context.study, {key: getattr(wanted, key) for key in settings})
     return {key: getattr(context.state.config, key) for key in SHOWN}
 
 

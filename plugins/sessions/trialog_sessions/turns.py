@@ -1,9 +1,9 @@
 """Hosts an agent's turn in a session."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
-from threading import Event, Thread
 
 import trialog
 from trialog import events
@@ -35,7 +35,7 @@ def take(
         "TRIALOG_REPORTS": str(path / files.REPORTS),
         "TRIALOG_HELPERS": str(context.index.helpers_left(session)),
     }
-    brief, cancel = _brief(context, session, prompt), Event()
+    brief, cancel = _brief(context, session, prompt), threading.Event()
     with _serving(context, session.name, cancel):
         context.record(BEGAN, session, prompt=(prompt or "")[:2000])
         _await_first_bill(context, session, cancel)
@@ -55,6 +55,9 @@ def take(
         except Exception as error:
             context.record(ENDED, session, reply=str(error), outcome="failed")
             raise
+        finally:
+            with files.lock(context, session):
+                files.back_up(context, session)
     outcome = "interrupted" if cancel.is_set() else "failed" if result.failure else "ok"
     reply = "" if cancel.is_set() else context.project.log.mask(result.text)[-_LONGEST_REPLY:]
     with context.study.transaction():
@@ -63,7 +66,9 @@ def take(
             context.record(CHANGED, session, conversation=result.conversation)
 
 
-def _await_first_bill(context: SessionContext, session: SessionInfo, cancel: Event) -> None:
+def _await_first_bill(
+    context: SessionContext, session: SessionInfo, cancel: threading.Event
+) -> None:
     """Until a turn has reported its usage, a budget cannot count those in flight.
 
     So a session's helpers go one at a time. None waits for a session above it, which may well be
@@ -74,7 +79,7 @@ def _await_first_bill(context: SessionContext, session: SessionInfo, cancel: Eve
         for it in context.index.sessions.values()
         if session.parent and it.parent == session.parent
     ]
-    ahead = list(takewhile(lambda it: it is not session, siblings))
+    ahead = list(takewhile(lambda it: it.name != session.name, siblings))
     while any(map(context.busy, ahead)):
         state = context.state
         blind = (state.config.max_cost and not state.priced_turns) or (
@@ -97,9 +102,9 @@ def _brief(context: SessionContext, session: SessionInfo, prompt: str | None) ->
 
 
 @contextmanager
-def _serving(context: SessionContext, name: str, cancel: Event) -> Iterator[None]:
+def _serving(context: SessionContext, name: str, cancel: threading.Event) -> Iterator[None]:
     """Act on what is asked of this session's host, up to the end of the turn."""
-    over, start = Event(), context.index.seq
+    over, start = threading.Event(), context.state.seq
 
     def serve() -> None:
         seq, last = start, False
@@ -110,7 +115,7 @@ def _serving(context: SessionContext, name: str, cancel: Event) -> Iterator[None
                 if isinstance(event := record.event, events.PluginEvent):
                     _on_event(context, name, event, cancel)
 
-    thread = Thread(target=serve, name="host", daemon=True)
+    thread = threading.Thread(target=serve, name="host", daemon=True)
     thread.start()
     try:
         yield
@@ -119,7 +124,9 @@ def _serving(context: SessionContext, name: str, cancel: Event) -> Iterator[None
         thread.join()
 
 
-def _on_event(context: SessionContext, name: str, event: events.PluginEvent, cancel: Event) -> None:
+def _on_event(
+    context: SessionContext, name: str, event: events.PluginEvent, cancel: threading.Event
+) -> None:
     if event.name == HALTED and event.data["session"] == name:
         cancel.set()
     elif event.name == QUEUED and event.data.get("host") == name:
