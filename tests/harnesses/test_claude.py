@@ -1,4 +1,6 @@
 import json
+import os
+import time
 from threading import Event
 
 import pytest
@@ -78,6 +80,43 @@ def test_settings_that_turn_hooks_off_do_not_reach_the_guard(claude, monkeypatch
     assert claude.guarded() and not (claude.repo.path / "forbidden").exists()
     with pytest.raises(trialog.UsageError, match="--bare"):
         claude.harness(args=["--bare"])
+
+
+def test_a_key_that_the_user_declined_is_not_billed(claude, monkeypatch):
+    key = "dummy-key-of-more-than-twenty-characters"
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key)
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy-login")
+    assert "API key from ANTHROPIC_API_KEY" in claude.harness().detect().detail
+    claude.write(".claude.json", json.dumps({"customApiKeyResponses": {"rejected": [key[-20:]]}}))
+    assert "API key" not in claude.harness().detect().detail
+    assert not claude.turn(Say("Done")).failure
+    (request,) = claude.server.requests
+    assert request.headers["authorization"] == "Bearer dummy-login"
+    assert "x-api-key" not in request.headers
+
+
+@pytest.mark.slow
+def test_a_subscription_waits_at_its_limit_instead_of_paying(claude, monkeypatch, tmp_path):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy-login")
+    limit = {"status": "rejected", "overage-status": "allowed", "reset": int(time.time()) + 3600}
+    limit = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
+
+    def reach_limit(request):
+        claude.server.headers = limit
+        return claude.shell("sleep 600")
+
+    harness = claude.harness()
+    turn = trialog.Turn(claude.repo.path, "Lower the value.", tmp_path, dict(os.environ))
+    claude.server.script(claude.shell("echo 9 > value.txt"), reach_limit)
+    cut, waiting = harness.take_turn(turn), harness.take_turn(turn)
+    assert cut.failure is None and "subscription's limit" in cut.text
+    assert waiting.failure == "wait" and "claude.extra_usage" in waiting.text
+    assert len(claude.server.requests) == 2
+
+    assert claude.turn(claude.shell("sleep 600")).failure == "wait"
+    steps = claude.shell("true"), Say("Done")
+    assert claude.turn(*steps, settings={"extra_usage": True}).text == "Done"
 
 
 def test_detection_names_the_next_step(claude, monkeypatch):

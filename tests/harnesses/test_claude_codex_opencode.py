@@ -122,6 +122,15 @@ def test_the_hook_fails_closed_and_a_conversation_goes_on(agent, make_repo):
 
 
 @pytest.mark.slow
+def test_the_prefix_confines_the_shell_and_the_file_tools(agent):
+    (inputs := agent.repo.path / "inputs").mkdir()
+    prefix = need("bwrap"), "--dev-bind", "/", "/", "--ro-bind", str(inputs), str(inputs)
+    steps = agent.shell("touch inputs/a ran"), agent.create(inputs / "b"), Say("Done")
+    assert agent.turn(*steps, prefix=prefix).text == "Done"
+    assert (agent.repo.path / "ran").exists() and not list(inputs.iterdir())
+
+
+@pytest.mark.slow
 def test_a_hang_is_ended_with_its_children_and_its_usage_counts(agent, monkeypatch):
     steady, skipped = time.monotonic, []
 
@@ -181,6 +190,17 @@ def test_its_own_interface_gets_the_terminal_the_playbook_and_the_hook(agent, mo
         ("You've hit your weekly limit · resets 3am", None, "wait"),
         ("the authentication service is down", 503, "wait"),
         ("API Error: Connection refused (ECONNREFUSED)", None, "wait"),
+        ("Failed to refresh OAuth token. This is usually transient; sign in again", None, "wait"),
+        ("Authentication error · This may be a temporary network issue", 401, "wait"),
+        ("Your workspace is out of credits. Ask your workspace owner to refill.", None, "wait"),
+        ("You hit your spend cap set in your workspace.", None, "wait"),
+        ("To use Codex with your ChatGPT plan, upgrade to Plus.", None, "stop"),
+        ("You're out of extra usage · resets 5pm", None, "wait"),
+        ("You have exhausted your capacity. Your quota will reset after 8h44m7s", None, "wait"),
+        ("Quota exceeded for aiplatform.example.invalid/requests_per_minute", None, "wait"),
+        ("Server error mid-response", None, "wait"),
+        ("The response stopped arriving", None, "wait"),
+        ("Cannot create a temporary file", None, "retry"),
         ("prompt is too long: 401500 tokens", 400, "retry"),
         ("Segmentation fault", None, "retry"),
     ],

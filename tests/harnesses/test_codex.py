@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from support import survivors
+from support import need, survivors
 from support.agent_programs import Codex
 from support.model_server import Call, Fail, ModelServer, Say
 
@@ -44,8 +44,17 @@ def test_its_sandbox_holds_unless_it_is_turned_off(codex):
     steps = codex.shell(f"touch inside {outside}"), Say("Done")
     codex.turn(*steps)
     assert (codex.repo.path / "inside").exists() and not outside.exists()
+    codex.turn(*steps, prefix=("env",))  # a prefix may protect no more than the linked inputs
+    assert len(codex.server.requests) == 2 and not outside.exists()
     codex.turn(*steps, settings={"sandbox": "danger-full-access"})
     assert outside.exists()
+
+
+def test_a_sandbox_that_cannot_start_stops_before_any_request(codex):
+    prefix = need("bwrap"), "--dev-bind", "/", "/", "--unshare-user", "--disable-userns"
+    result = codex.turn(Say("Done"), prefix=prefix)
+    assert result.failure == "stop" and "--confine" in result.text
+    assert not codex.server.requests
 
 
 @pytest.mark.slow

@@ -122,6 +122,16 @@ def test_a_name_leads_to_one_address(model, base, expected):
     assert (route.model, route.api_base, route.key_env) == expected
 
 
+@pytest.mark.parametrize(
+    "model", ["bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0", "vertex_ai/gemini-2.5-pro"]
+)
+def test_a_provider_that_the_table_names_by_a_variant_has_its_price(model):
+    from trialog_litellm import job, routes
+
+    route = routes.resolve(model, job.Settings())
+    assert (route.listed, route.context) == (True, 100_000)
+
+
 def test_only_a_known_price_counts(repo, server):
     known = {"gpt-4o-mini": True, "ollama/q": True, "ollama/q:cloud": False, "mine": False}
     assert {it: harness(configure(server, it), repo).abilities.priced for it in known} == known

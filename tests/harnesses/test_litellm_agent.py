@@ -177,8 +177,9 @@ def test_a_smaller_context_than_expected_is_fitted_or_reported(bench):
     read, full = Call("read", {"path": "long.txt"}), Fail(400, "exceeds the available context size")
     assert bench.work(read, read, read, full, Say("Done.")).text == "Done."
     assert len(bench.server.requests[4].text) < len(bench.server.requests[3].text) / 2
-    result = bench.work(full)
-    assert result.failure == "stop" and "larger context" in result.text
+    for refusal in full, Fail(400, "Input tokens exceed the configured limit of 272000 tokens"):
+        result = bench.work(refusal)
+        assert result.failure == "stop" and "larger context" in result.text
 
 
 @pytest.mark.parametrize(

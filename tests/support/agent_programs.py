@@ -124,7 +124,7 @@ class Codex(Program):
         return Call("exec_command", {"cmd": command, "yield_time_ms": 30_000})
 
     def create(self, path):
-        patch = f"*** Begin Patch\n*** Add File: {path.name}\n+new\n*** End Patch"
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+new\n*** End Patch"
         return self.shell(f"apply_patch <<'END'\n{patch}\nEND")
 
 

@@ -58,6 +58,7 @@ class Request:
 class ModelServer:
     def __init__(self, *steps, tools_only=False):
         self.requests = []
+        self.headers = {}  # added to every answer
         self._steps, self._tools_only = list(steps), tools_only
         self._lock, self._closed, self._ids = Lock(), Event(), count(1)
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -122,7 +123,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, status, kind, text, headers=None):
         data = text.encode()
-        fields = {"content-type": kind, "content-length": len(data), **(headers or {})}
+        fields = {"content-type": kind, "content-length": len(data)}
+        fields |= self.server.model.headers | (headers or {})
         try:
             self.send_response(status)
             for name, value in fields.items():

@@ -1,6 +1,7 @@
 """Reads Claude Code's `stream-json` output, and the totals that it keeps for each session."""
 
 import json
+import time
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,21 @@ from trialog import Entry, Turn, TurnResult
 from trialog.events import Usage
 from trialog.kit import AgentStream
 
+EXTRA_USAGE = (
+    "your subscription's limit is reached, and further requests would be billed as extra usage. "
+    "To pay for them instead of waiting, add --set claude.extra_usage=true"
+)
+_UNKNOWN_RESET = 3600  # seconds to wait if Claude Code does not say when the limit resets
+
 
 class Stream(AgentStream):
     name = "Claude Code"
     advice = "Check `claude auth status`, your account and --model."
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: Turn, extra_usage: bool) -> None:
         super().__init__(turn)
+        self.limited_until = 0.0  # when the subscription's limit resets, once it is reached
+        self._extra_usage = extra_usage
         self._total: Usage | None = None
         self._replies: dict[str, dict[str, Any]] = {}
         self._tools: dict[str, str] = {}
@@ -23,6 +32,8 @@ class Stream(AgentStream):
         match event:
             case {"type": "system", "subtype": "api_retry"}:
                 return self._retry(event)
+            case {"type": "rate_limit_event", "rate_limit_info": {"isUsingOverage": True} as limit}:
+                return not self._extra_usage and self._stop_at_limit(limit.get("resetsAt"))
             case {"type": "system", "subtype": "model_fallback", "content": text}:
                 self.turn.emit(Entry("info", text))
             case {"type": "assistant", "message": reply} if not event.get("error"):
@@ -87,6 +98,17 @@ class Stream(AgentStream):
         if remedy == "stop":  # the first retry is how an expired login gets refreshed
             return bool(event.get("attempt", 2) > 1)
         return not self._replies  # with paid work at stake, its own retries get their chance
+
+    def _stop_at_limit(self, reset: float | None) -> bool:
+        """End the turn. Any edits so far are paid for, so they are proposed like any others."""
+        self.limited_until = reset or time.time() + _UNKNOWN_RESET
+        self.turn.emit(Entry("error", EXTRA_USAGE))
+        if len(self._replies) > 1:
+            self.finished = True
+            self.say("Change: unfinished work, cut short by the subscription's limit")
+        else:
+            self.trouble = "wait", EXTRA_USAGE
+        return True
 
     def _end(self, event: dict[str, Any]) -> None:
         if event.get("modelUsage"):

@@ -28,6 +28,8 @@ class Codex:
     def __init__(self, context: trialog.Context) -> None:
         self._context, self._settings = context, context.settings(self.Settings)
         self._program = locate(self._settings.program)
+        # Trialog's sandbox replaces Codex's, since sandboxes do not nest on macOS.
+        self._sandbox = "danger-full-access" if context.config.confine else self._settings.sandbox
 
     def detect(self) -> trialog.Readiness:
         if not self._program:
@@ -42,9 +44,12 @@ class Codex:
         if not (own_way or try_command(self._program, "login", "status")[0]):
             fix = "Run `codex login`, or set CODEX_API_KEY."
             return trialog.Readiness(False, f"Codex is not logged in. {fix}")
-        return trialog.Readiness(True, version)
+        problem = self._sandbox_problem(())
+        return trialog.Readiness(not problem, problem or version)
 
     def take_turn(self, turn: trialog.Turn) -> trialog.TurnResult:
+        if turn.prefix and (problem := self._sandbox_problem(turn.prefix)):
+            return trialog.TurnResult(problem, failure="stop", conversation=turn.conversation)
         stream = Stream(turn)
         before = stream.recorded(stream.resumed)
         argv = [self._program or self._settings.program]
@@ -60,15 +65,24 @@ class Codex:
             stream.run([*argv, "-"])
         return stream.result(stream.total or stream.recorded(stream.session), before)
 
+    def _sandbox_problem(self, prefix: tuple[str, ...]) -> str:
+        """Why Codex's sandbox cannot start. Its turns would end well, with every edit failed."""
+        if self._sandbox != "workspace-write":
+            return ""
+        works, said = try_command(*prefix, self._program, "sandbox", "--", "true")
+        where = "inside the protection of linked inputs" if prefix else "on this machine"
+        return (not works) * (
+            f"Codex's sandbox cannot start {where} ({said[-200:]}). Use Trialog's with --confine, "
+            "or do without it: --set codex.sandbox=danger-full-access."
+        )
+
     def _options(self, turn: trialog.Turn) -> Iterator[str]:
-        # Under a prefix the agent is confined already, and sandboxes do not nest on macOS.
-        sandbox = "danger-full-access" if turn.prefix else self._settings.sandbox
-        yield from ("--sandbox", sandbox, "--cd", str(turn.worktree))
+        yield from ("--sandbox", self._sandbox, "--cd", str(turn.worktree))
         # A login shell would replace PATH, and with it `trialog` and the user's environment.
         yield from ("-c", "allow_login_shell=false")
         if not turn.interactive:
             yield from ("-c", 'approval_policy="never"')
-        if sandbox == "workspace-write":
+        if self._sandbox == "workspace-write":
             for folder in self._writable(turn):
                 yield from ("--add-dir", str(folder))
         if turn.model:

@@ -17,6 +17,7 @@ from trialog.kit import remedy_for
 from .job import Job, Message
 
 _ATTEMPTS = 3
+_TOO_LONG = re.compile(r"context.?(size|length|window)|too long", re.I)
 
 
 @dataclass
@@ -24,10 +25,7 @@ class Failure(Exception):
     text: str
     status: int | None = None
     final: bool = False  # no later turn would fare better
-
-    @property
-    def too_long(self) -> bool:
-        return bool(re.search(r"context.?(size|length|window)|too long", self.text, re.I))
+    too_long: bool = False  # the request exceeds the model's context
 
     @property
     def no_tools(self) -> bool:
@@ -138,4 +136,6 @@ def _failure(error: Exception) -> Failure:
     status = getattr(error, "status_code", None)
     if isinstance(error, _litellm().APIConnectionError):
         status = None  # litellm says 500 for whatever it cannot place
-    return Failure(text[:1500], status, unknown)
+    # litellm knows the wording of the large providers, but not that of every local server.
+    too_long = isinstance(error, _litellm().ContextWindowExceededError) or _TOO_LONG.search(text)
+    return Failure(text[:1500], status, unknown, bool(too_long))

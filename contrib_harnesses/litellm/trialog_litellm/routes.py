@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -83,7 +84,10 @@ def _address(text: str, port: int | None = None, path: str = "/v1") -> str:
 def _facts(provider: str, name: str) -> dict[str, Any]:
     table = _table()
     facts = table.get(name, {})
-    if provider and facts.get("litellm_provider") != provider:
+    # The table names some providers by a variant: bedrock_converse, vertex_ai-language-models.
+    if provider and not re.match(
+        rf"{re.escape(provider)}($|[_-])", facts.get("litellm_provider", "")
+    ):
         return table.get(f"{provider}/{name}", {})
     return facts
 

@@ -39,8 +39,7 @@ class Stream(AgentStream):
                 return self._step(step, own=event["type"] == "step_finish")
             case {"type": "trialog.retry", "status": {"message": text}}:
                 # It retries only what may pass, and does not say with which status.
-                if self.complain(text) == "stop":
-                    return True
+                self.complain(text)
                 self.trouble = "wait", text
                 return not self._steps  # with paid work at stake, its own retries get their chance
             case {"type": "error" | "trialog.error", "error": error} if not self.turn.interactive:
@@ -60,7 +59,7 @@ class Stream(AgentStream):
         self._steps[step["id"]] = step
         if step["reason"] != "tool-calls":
             if own:
-                self.finished = step["reason"] == "stop"
+                self.finished = step["reason"] in ("stop", "length")
             return False
         limit = None if self.turn.interactive else self.turn.max_cost
         if limit and (self.usage().cost_usd or 0.0) >= limit:

@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,12 +15,15 @@ from .process import run_agent
 _SECONDS = 120  # for a quick command, and for a hook
 
 
-def try_command(*argv: str) -> tuple[bool, str]:
-    """Whether a quick command succeeded, and its output. It runs outside the user's checkout."""
+def try_command(*argv: str, env: Mapping[str, str] | None = None) -> tuple[bool, str]:
+    """Whether a quick command succeeded, and its output.
+
+    It runs outside the user's checkout. `env` adds to this process's environment.
+    """
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         lines: list[str] = []
         turn = Turn(Path(folder), "", Path(folder), os.environ | {"PWD": folder}, _SECONDS)
-        ended = run_agent(turn, argv, lines.append)
+        ended = run_agent(turn, argv, lines.append, env=env)
     worked = ended.outcome == "exited" and not ended.code
     return worked, ("\n".join(lines) or ended.stderr).strip()
 
