@@ -19,8 +19,11 @@ from .commands import plain as plain
 from .commands import print_json as print_json
 from .commands import read_config as read_config
 from .commands import with_flags as with_flags
+from .jobs.fork_client import stop_fork_server as stop_fork_server
 from .jobs.host import HostBackend as HostBackend
 from .jobs.launch import tethered as tethered
+from .jobs.protection import InputProtection as InputProtection
+from .jobs.protection import protection_method as protection_method
 from .manual.hand import Hand as Hand
 from .manual.workspace import Workspace as Workspace
 from .remote.logged import LogBackend as LogBackend

@@ -20,11 +20,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import psutil
 import pytest
 
-from trialog.model.compute import Backend, Job, JobStatus
+from trialog.model.compute import Backend, Job, JobResult, JobStatus
 from trialog.model.config import Config
 from trialog.plugins.registry import Plugins
 from trialog.plugins.selection import resolve_profile
@@ -39,19 +38,23 @@ _PATIENCE = 400.0
 
 @dataclasses.dataclass(frozen=True)
 class Ending:
-    """A job's last status, all its output, and its result.json if it has one."""
+    """A job's last status, and all the output that polls gave."""
 
     status: JobStatus
     output: bytes
-    result: dict[str, Any]
+
+    @property
+    def result(self) -> JobResult:
+        assert self.status.result, f"the job has no result: {self.status}"
+        return self.status.result
 
     @property
     def outcome(self) -> tuple[str, int | None]:
-        return self.result.get("outcome", self.status.state), self.result.get("exit_code")
+        result = self.status.result
+        return (result.outcome, result.exit_code) if result else (self.status.state, None)
 
-    def read(self, name: str) -> bytes:
-        assert self.status.folder, self.status
-        return (self.status.folder / name).read_bytes()
+    def artifact(self, name: str) -> bytes:
+        return self.result.files[name].read_bytes()
 
 
 class Rig:
@@ -88,11 +91,10 @@ class Rig:
             status = (backend or self.backend).poll(job.key, len(output), 0.25)
             output += status.output
             if status.state == "done":
-                assert status.folder, "a job that is done has a folder"
-                result = msgspec.json.decode((status.folder / "result.json").read_bytes())
-                return Ending(status, output, result)
+                assert status.result, "a job that is done has a result"
+                return Ending(status, output)
             if status.state == "lost" or (until and status.state == "running" and until in output):
-                return Ending(status, output, {})
+                return Ending(status, output)
             assert time.monotonic() < deadline, f"still {status.state}: {status.detail} {output!r}"
 
     def run(self, command: str, **fields: Any) -> Ending:
@@ -153,15 +155,13 @@ class BackendContract(Contract):
             watch=("value.txt", "tool.sh"),
         )
         lines = "1 skipped forced odd deep rows large tool value.txt value.txt ".replace(" ", "\n")
-        assert ending.read("stdout") == f"{lines}a 'b' $c\n".encode() + b"\xff\0"
+        assert ending.result.stdout == f"{lines}a 'b' $c\n".encode() + b"\xff\0"
         assert ending.outcome == ("exited", 7)
-        assert b"warning" in ending.output and ending.output == ending.read("output")
-        assert len(ending.read("files/out/a.bin")) == 300000
-        assert ending.read("files/out/a.bin") == ending.read("files/.out/b.bin")
-        assert ending.status.folder
-        returned = {it.name for it in (ending.status.folder / "files").rglob("*") if it.is_file()}
-        assert returned == {"a.bin", "b.bin"}
-        assert ending.result["touched"] == ["value.txt"] and ending.result["host"]
+        assert b"warning" in ending.output and ending.output == ending.result.output
+        assert len(ending.artifact("out/a.bin")) == 300000
+        assert ending.artifact("out/a.bin") == ending.artifact(".out/b.bin")
+        assert set(ending.result.files) == {"out/a.bin", ".out/b.bin"}
+        assert ending.result.touched == ("value.txt",) and ending.result.host
         assert (rig.repository.path / "value.txt").read_text() == "uncommitted\n"
 
     def test_jobs_side_by_side_each_end_in_their_own_way(self, rig: Rig) -> None:
@@ -178,7 +178,8 @@ class BackendContract(Contract):
 
     def test_a_key_runs_once_and_a_new_driver_finds_it(self, rig: Rig, tmp_path: Path) -> None:
         tally = tmp_path / "tally"
-        job = rig.job(f"echo $RANDOM$RANDOM | tee -a {shlex.quote(str(tally))}; sleep 1; echo end")
+        count = f"echo $RANDOM$RANDOM | tee -a {shlex.quote(str(tally))}"
+        job = rig.job(f'{count}; touch "$TRIALOG_OUT/left"; sleep 1; echo end')
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda it: it.ensure(job), [rig.backend, rig.backend, rig.connect()]))
         first = rig.follow(job, backend=rig.connect())
@@ -189,7 +190,7 @@ class BackendContract(Contract):
         if self.shares_files:
             assert len(tally.read_text().split()) == 1
         rig.connect().cancel(job.key)
-        assert first.status.folder and not first.status.folder.exists()
+        assert not first.result.files[".out/left"].exists()
 
     def test_running_jobs_stream_keep_secrets_and_can_be_cancelled_or_lost(
         self, rig: Rig, secret: str
@@ -232,9 +233,9 @@ class BackendContract(Contract):
             )
             ending = rig.follow(job)
             assert ending.outcome == ("exited", 0), ending
-            words = ending.read("stdout").decode().split()
+            words = ending.result.stdout.decode().split()
             rig.backend.cancel(job.key)
-            return words, ending.result["host"]
+            return words, ending.result.host
 
         rig.repository.commit({"old.txt": "old\n"})
         first, host = run("a")

@@ -85,7 +85,7 @@ def test_a_job_has_a_time_limit_and_its_files_are_sent_once(repo, make_rig, serv
     sent = len(server.uploads)
     rig.backend.ensure(job)
     ending = rig.follow(job)
-    assert ending.output == b"rows\n" and ending.result["host"] == "hf:t4-small"
+    assert ending.output == b"rows\n" and ending.result.host == "hf:t4-small"
     assert [it[-5:] for it in server.uploads[sent:]] == [".json"]
     _, made = server.jobs.values()
     assert (made["timeoutSeconds"], made["attempts"], made["flavor"]) == (1600, 1, "t4-small")

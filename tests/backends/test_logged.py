@@ -150,21 +150,22 @@ def test_a_paid_job_always_has_a_limit(repo, tmp_path):
 def test_artifacts_past_the_limit_are_named(rig):
     rig.backend.result_bytes = 1000
     ending = rig.run("seq 1000 > large; seq 3 > small", artifacts=("large", "small"))
-    assert ending.read("files/small") == b"1\n2\n3\n"
+    assert ending.artifact("small") == b"1\n2\n3\n"
     assert b"large is past the limit" in ending.output
 
 
-def test_a_change_to_an_input_is_reported_and_undone(repo, tmp_path):
+def test_a_mapped_input_is_read_only_and_a_change_to_a_sent_one_is_reported_and_undone(repo, tmp_path):
     repo.write({"sent/rows": "sent\n"})
     (there := tmp_path / "there").mkdir()
     (there / "rows").write_text("there\n")
     (repo.path / "sent/outside").symlink_to(there / "rows")
     rig, link = Rig(repo, configure(tmp_path, paths={"./mapped/": str(there)})), ("sent", "mapped")
-    ending = rig.run("cat mapped/rows; echo bad | tee sent/* mapped/rows >/dev/null", link=link)
+    ending = rig.run("cat mapped/rows; echo bad | tee sent/* mapped/rows &>/dev/null", link=link)
     assert ending.output == b"there\n"
-    assert sorted(ending.result["touched"]) == ["mapped/rows", "sent/outside", "sent/rows"]
+    assert sorted(ending.result.touched) == ["sent/outside", "sent/rows"]
+    assert (there / "rows").read_text() == "there\n"
     ending = rig.run("cat sent/rows sent/outside", link=link)
-    assert ending.output == b"sent\nthere\n" and not ending.result["touched"]
+    assert ending.output == b"sent\nthere\n" and not ending.result.touched
 
 
 def test_what_cannot_be_sent_is_refused_before_any_run(repo, tmp_path, monkeypatch):

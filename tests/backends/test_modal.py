@@ -49,7 +49,7 @@ def test_a_sandbox_has_a_time_limit_and_the_resources(make_rig, service):
     wanted = {"cpus": 2, "memory_gb": 1.5, "gpus": 2, "gpu_type": "a100"}
     rig = make_rig(image="python:3.12", max_run=1000, volumes={"/data": "rows"}, **wanted)
     assert rig.backend.detect().ready
-    assert rig.run("true", timeout=None).result["host"] == "modal:A100"
+    assert rig.run("true", timeout=None).result.host == "modal:A100"
     asked = service.sandboxes[0].asked
     given = asked["resources"]
     assert (given.milli_cpu, given.memory_mb) == (2000, 1536)

@@ -97,7 +97,7 @@ def test_content_is_sent_once_over_one_connection(repo, make_rig, sshd):
     rig, sent = make_rig(), sshd.relay.sent  # a later driver
     ending = rig.run('cat value.txt; cp weights.bin "$TRIALOG_OUT"')
     assert ending.output == b"9\n" and sshd.relay.sent - sent < 100_000
-    assert ending.read("files/.out/weights.bin") == (repo.path / "weights.bin").read_bytes()
+    assert ending.artifact(".out/weights.bin") == (repo.path / "weights.bin").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_slots_on_one_host_get_different_gpus(make_rig):
     jobs = [rig.start("echo $CUDA_VISIBLE_DEVICES", slot=slot) for slot in range(3)]
     endings = [rig.follow(job) for job in jobs]
     assert [it.output for it in endings] == [b"0,1\n", b"0,1\n", b"2,3\n"]
-    assert [it.result["host"] for it in endings] == ["one/0,1", "two/0,1", "one/2,3"]
+    assert [it.result.host for it in endings] == ["one/0,1", "two/0,1", "one/2,3"]
 
 
 def test_stop_cancels_what_a_dead_driver_left(repo, tmp_path, settings, sshd):

@@ -37,7 +37,7 @@ def test_the_key_reaches_a_remote_job_which_always_has_a_limit(repo, tmp_path, m
     assert rig.backend.detect().ready
     ending = rig.run("echo $TINKER_API_KEY tinker://r/weights/last", timeout=None)
     assert ending.output.split()[0] == KEY.encode()
-    assert b"tinker://r/weights/last" in ending.read("files/tinker-checkpoints.json")
+    assert b"tinker://r/weights/last" in ending.artifact("tinker-checkpoints.json")
     asked = service.sandboxes[0].asked
     assert (asked["cpu"], asked["timeout"]) == (3, 6 * 3600 + 600)
 
@@ -108,7 +108,7 @@ def test_the_documented_script_and_the_backend_agree_with_the_sdk(repo, monkeypa
     repo.commit({"printed": printed})
     rig = Rig(repo, configure("local"))
     parsed = map(tinker.types.ParsedCheckpointTinkerPath.from_tinker_path, paths)
-    assert json.loads(rig.run("cat printed").read("files/tinker-checkpoints.json")) == [
+    assert json.loads(rig.run("cat printed").artifact("tinker-checkpoints.json")) == [
         {"path": it.tinker_path, "training_run": it.training_run_id, "type": it.checkpoint_type}
         for it in parsed
     ]

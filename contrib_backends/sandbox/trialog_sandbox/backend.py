@@ -4,8 +4,6 @@ import os
 import re
 from pathlib import Path
 
-import msgspec
-
 import trialog
 from trialog.kit import HostBackend
 
@@ -18,12 +16,10 @@ _SECRET_NAME = re.compile(
 _LOGIN = re.compile(r"://[^\s/@]{1,1000}@")
 
 
-class _Result(msgspec.Struct):
-    exit_code: int | None = None
-
-
 class Sandbox(HostBackend):
     """Runs on this machine under bubblewrap: no network, and only the checkout is writable."""
+
+    protects_inputs = True
 
     def __init__(self, context: trialog.Context) -> None:
         super().__init__(context.project)
@@ -40,18 +36,19 @@ class Sandbox(HostBackend):
         objects = str(self.project.git_dir / "objects")
         plan.read.append(objects)
         plan.held += [objects] * committed  # or `git show` would print them
-        plan.write.append(str(folder / "files/.out"))
+        plan.inputs = self.protection(job).paths.protected
         plan.frozen += self._protected(job)
         plan.thawed += job.cache
         plan.network, plan.setup_network = planner.settings.network, planner.settings.setup_network
-        plan.running, plan.status = str(folder / "running"), str(folder / "sandbox/status")
+        plan.status = str(folder / "sandbox/status")
         plan.withheld = [it for it in _secrets() if it not in (*job.secrets, *job.env)]
         plan.options = ["--new-session", "--chdir", plan.tree]
         return plan.prefix()
 
     def poll(self, key: str, offset: int, wait: float) -> trialog.JobStatus:
         status = super().poll(key, offset, wait)
-        if status.folder and (failure := _failed_start(status.folder)):
+        report = self.job_folder(key) / "sandbox/status"
+        if status.result and (failure := _failed_start(status.result, report)):
             return trialog.JobStatus("lost", status.output, detail=failure)
         return status
 
@@ -70,12 +67,10 @@ def _secrets() -> list[str]:
     ]
 
 
-def _failed_start(folder: Path) -> str | None:
-    """Bubblewrap exits with 1 like any failed command, but reports only a real command's code."""
-    result = msgspec.json.decode((folder / "result.json").read_bytes(), type=_Result)
-    status = folder / "sandbox/status"
-    if not result.exit_code or (status.exists() and b'"exit-code"' in status.read_bytes()):
+def _failed_start(result: trialog.JobResult, report: Path) -> str | None:
+    """Why bubblewrap did not start the command, if so. It reports only a real command's code."""
+    if not result.exit_code or (report.exists() and b'"exit-code"' in report.read_bytes()):
         return None
-    lines = (folder / "output").read_text(errors="replace").strip().splitlines()[-1:]
+    lines = result.output.decode(errors="replace").strip().splitlines()[-1:]
     said = "".join(it[:300] for it in lines if it.startswith("bwrap:"))
     return f"the sandbox failed (exit code {result.exit_code}). {said}".strip()

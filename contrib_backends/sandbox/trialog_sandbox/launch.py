@@ -35,6 +35,14 @@ class View:
             if real != path:
                 self._aliases[path] = real
 
+    def freeze(self, path: str) -> None:
+        """Make a real path read-only wherever it shows, without showing more of it."""
+        for inner, option in self._mounts.items():
+            if option == "--bind" and within(inner, path):
+                self._mounts[inner] = "--ro-bind"
+        if self._shown(path):
+            self.show(path)
+
     def hide(self, path: str) -> None:
         real = os.path.realpath(path)
         if os.path.exists(real) and self._shown(real):
@@ -76,7 +84,10 @@ def mounts(plan: "dict[str, Any]", program: str, setup: bool) -> list[str]:
         view.show(path, "--bind")
     for path in plan["devices"]:
         view.show(path, "--dev-bind")
-    view.show(tree, "--bind")
+    for path in plan["inputs"]:
+        view.freeze(path)
+    for path in [tree, *plan["own"]]:
+        view.show(path, "--bind")
     for option, names in (("--ro-bind", plan["frozen"]), ("--bind", plan["thawed"])):
         for name in names:
             # What is in the checkout may have been made a link, which could lead anywhere.
@@ -93,8 +104,9 @@ def main(file: str, command: list[str]) -> None:
     with open(file, "rb") as source:
         plan = json.load(source)
     argv = [plan["bwrap"], *ISOLATION]
-    setup = bool(plan["running"]) and not os.path.exists(plan["running"])
+    setup = bool(plan["status"]) and "TRIALOG_SETUP" in os.environ
     if plan["status"]:
+        plan["own"].append(os.environ["TRIALOG_OUT"])
         status = os.open(plan["status"], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         os.set_inheritable(status, True)
         argv += ["--json-status-fd", str(status)]

@@ -38,14 +38,15 @@ class Plan(msgspec.Struct):
     read: list[str]
     write: list[str]
     private: list[str]  # hidden, but for what is mounted below them
+    inputs: list[str] = []  # read-only wherever they are shown
+    own: list[str] = []  # writable like `tree`, even inside an input
     held: list[str] = []  # hidden altogether, except from setup
     frozen: list[str] = []  # read-only, relative to `tree`
     thawed: list[str] = []  # writable again, relative to `tree`
     devices: list[str] = []
     network: bool = False
     setup_network: bool = False
-    running: str = ""  # while this file is missing, the command is the setup
-    status: str = ""  # where bubblewrap reports
+    status: str = ""  # where bubblewrap reports; set for jobs, and not for turns
     withheld: list[str] = []  # names of variables
     env: dict[str, str] = {}
     options: list[str] = []

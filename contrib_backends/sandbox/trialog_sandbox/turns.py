@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import trialog
+from trialog.kit import InputProtection
 
 from .plan import Plan, Planner, readiness
 from .toolchains import own_libraries
@@ -48,6 +49,8 @@ class Confinement:
         self._project, self._planner = context.project, Planner(context)
         if not (found := readiness()).ready:
             raise trialog.UsageError(f"--confine cannot hold: {found.detail}")
+        protection = InputProtection(context.project, context.config.link, confined=True)
+        self._inputs = protection.paths.protected
 
     def prepare(self, turn: trialog.Turn, state: trialog.State) -> trialog.Turn:
         config, private = state.config, turn.scratch / ".sandbox"
@@ -61,6 +64,7 @@ class Confinement:
         else:
             plan.read.append(str(self._project.git_dir / "objects"))
         session = state.sessions.get(turn.env.get("TRIALOG_SESSION", ""))
+        plan.inputs = self._inputs
         plan.write += [
             str(turn.scratch),
             *_agent_places(config, session.harness if session else ""),

@@ -1,11 +1,9 @@
-"""Tinker trains models but runs no commands, so the script that calls it runs elsewhere."""
+"""The `tinker` backend. Tinker runs no commands, so another backend runs the training script."""
 
 import dataclasses
 import json
 import os
 import re
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -36,7 +34,7 @@ class TinkerBackend:
                 "Tinker runs no commands. Set tinker.on to another backend, such as local."
             )
         plugins = trialog.Plugins(context.project.root / file for file in config.plugins)
-        self._resources = config.resources
+        self._resources, self._lists = config.resources, context.project.cache_dir / "tinker"
         self._inner: trialog.Backend = plugins.build(
             "backend", config.backend, config, context.project
         )
@@ -60,28 +58,26 @@ class TinkerBackend:
 
     def poll(self, key: str, offset: int, wait: float) -> trialog.JobStatus:
         status = self._inner.poll(key, offset, wait)
-        if status.state == "done" and status.folder:
-            _record_checkpoints(status.folder)
-        return status
+        if not (status.result and (found := _checkpoints(status.result.output))):
+            return status
+        self._lists.mkdir(parents=True, exist_ok=True)
+        (self._lists / key).write_text(json.dumps(found, indent=2))
+        files = {**status.result.files, "tinker-checkpoints.json": self._lists / key}
+        return dataclasses.replace(status, result=dataclasses.replace(status.result, files=files))
 
     def cancel(self, key: str) -> None:
         self._inner.cancel(key)
+        (self._lists / key).unlink(missing_ok=True)
 
 
 def _with_key(secrets: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*secrets, _KEY)))
 
 
-def _record_checkpoints(folder: Path) -> None:
-    """List the checkpoints that the run printed in an artifact, which the study then stores."""
-    output = folder / "output"
-    text = output.read_text(errors="replace") if output.is_file() else ""
+def _checkpoints(output: bytes) -> list[dict[str, str]]:
+    """The checkpoints that a run printed, each once."""
     found = {
         it[0]: {"path": it[0], "training_run": it[1], "type": _TYPES[it[2]]}
-        for it in _CHECKPOINT.finditer(text)
+        for it in _CHECKPOINT.finditer(output.decode(errors="replace"))
     }
-    if found:
-        (folder / "files").mkdir(exist_ok=True)
-        with NamedTemporaryFile("w", dir=folder, delete=False) as file:
-            json.dump(list(found.values()), file, indent=2)
-        os.replace(file.name, folder / "files/tinker-checkpoints.json")
+    return list(found.values())

@@ -1,4 +1,4 @@
-"""Notices a change to linked inputs, at the cost of one `stat` for each file."""
+"""Linked inputs: their fingerprints, and their stand-ins in a checkout."""
 
 import os
 import shutil
@@ -17,6 +17,7 @@ _LINKED_ENTRIES = 20_000
 
 
 def fingerprint(path: Path) -> str:
+    """A hash of an input's files. Taking it again costs one `stat` for each file."""
     total, budget = sha256(), _READ
     for name, stat in _files(path):
         if stat.st_size <= budget:
@@ -29,27 +30,34 @@ def fingerprint(path: Path) -> str:
 
 
 def changed(folder: Path, fingerprints: Mapping[str, str]) -> list[str]:
+    """The inputs under `folder` that no longer have these fingerprints."""
     return [name for name, known in fingerprints.items() if fingerprint(folder / name) != known]
 
 
-def shield(link: Path) -> None:
-    """Put the user's original as far from an agent's reach as can be done quickly.
-
-    A small input becomes a copy. A large folder becomes a folder of links, so that at least
-    removing it, or all that is in it, removes only those.
-    """
-    source = link.resolve()
+def is_small(source: Path) -> bool:
+    """Whether an input is quick to copy, and holds no symbolic link that a copy would share."""
     sizes = [stat.st_size for _, stat in islice(_files(source), _COPIED_FILES + 1)]
     small = len(sizes) <= _COPIED_FILES and sum(sizes) <= _COPIED_BYTES
-    if source.is_file() and small:
+    return small and not any(path.is_symlink() for path in source.rglob("*"))
+
+
+def shield(link: Path) -> None:
+    """Replace a checkout's link to an input with a copy if it is small, or else `link_entries`."""
+    source = link.resolve()
+    if not is_small(source):
+        link_entries(link)
+    elif source.is_file():
         link.unlink()
         shutil.copy2(source, link)
-    elif not source.is_dir():
-        return
-    elif small and not any(path.is_symlink() for path in source.rglob("*")):
+    elif source.is_dir():
         link.unlink()
         shutil.copytree(source, link, ignore=lambda folder, names: IGNORED)
-    elif len(names := os.listdir(source)) <= _LINKED_ENTRIES:
+
+
+def link_entries(link: Path) -> None:
+    """Replace a link to a folder with a folder of links, in which tools can make their caches."""
+    source = link.resolve()
+    if source.is_dir() and len(names := set(os.listdir(source)) - IGNORED) <= _LINKED_ENTRIES:
         link.unlink()
         link.mkdir()
         for name in names:
@@ -83,6 +91,7 @@ def _files(path: Path | str, name: str = "") -> Iterator[tuple[str, os.stat_resu
 
 
 def complaint(names: list[str]) -> str:
+    """The message that stops a study whose inputs have changed."""
     return (
         f"The linked input {names[0]} has changed since the baseline, so results are no longer "
         "comparable. Restore it and resume, or resume with --accept-inputs if the change is "

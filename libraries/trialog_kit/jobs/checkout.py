@@ -1,40 +1,25 @@
-"""Readies a reused checkout for a job, so that nothing left in it can stand in for new code."""
+"""Prepares a reused local checkout for a job, by the rules in `reuse`."""
 
 import os
 import shlex
-import time
-from pathlib import Path, PurePath
+from collections.abc import Sequence
+from pathlib import Path
 
+from trialog.git import inputs
 from trialog.git.worktree import Worktree
 from trialog.model.compute import Job
 from trialog.project import Project
 
-# Build tools miss a change to these: make tracks neither its own flags nor, unasked, headers.
-RECIPES = (
-    "[Mm]akefile*",
-    "GNUmakefile",
-    "*.mk",
-    "*.h",
-    "*.hh",
-    "*.hpp",
-    "*.hxx",
-    "*.cuh",
-    "*.inc",
-)
+from .reuse import LastBuild, setup_then, what_stays
 
 
 def prepare(project: Project, worktree: Worktree, job: Job, folder: Path) -> str:
     """Switch to the job's commit, and return the setup command that is still needed."""
     home = worktree.home
-    stamp, made, finished = home / "setup-key", home / "setup-made", home / "finished"
-    set_up = bool(job.setup) and stamp.exists() and stamp.read_text() == job.setup_key
-    keep = os.fsdecode(made.read_bytes()).split("\0")[:-1] if set_up else []
-    if job.cache and finished.exists() and _cache_holds(project, finished.read_text(), job):
-        keep += job.cache
-        # Tools that compare whole seconds must see each switched file as newer than the cache.
-        time.sleep(min(1.05, max(0.0, int(finished.stat().st_mtime) + 1.02 - time.time())))
-    elif job.cache and set_up and any(_overlap(path, job.cache) for path in keep):
-        keep, set_up = [], False
+    stamp, listed, finished = home / "setup-key", home / "setup-made", home / "finished"
+    same_setup = job.setup and stamp.exists() and stamp.read_text() == job.setup_key
+    made = os.fsdecode(listed.read_bytes()).split("\0")[:-1] if same_setup else None
+    keep, set_up = what_stays(made, job.cache, _last_build(project, finished, job))
     finished.unlink(missing_ok=True)
     if not set_up:
         stamp.unlink(missing_ok=True)
@@ -48,7 +33,26 @@ def prepare(project: Project, worktree: Worktree, job: Job, folder: Path) -> str
     listing = shlex.quote(str(folder / "files/.out/.setup-made"))
     # If it edits tracked files, the next run would undo that, so it must run for each.
     note = f"! git diff-files --quiet || git ls-files -z --others --directory > {listing}"
-    return f"(\n{job.setup}\n) && {{ {note}; }}"
+    return setup_then(job.setup, note)
+
+
+def place_inputs(tree: Path, link: Sequence[str], copied: Sequence[str]) -> list[str]:
+    """Put a private folder in place of each link that needs one, and return the paths to watch.
+
+    They are watched because a run could swap a link for data of its own.
+    """
+    watched = []
+    for name in link:
+        if name in copied:
+            inputs.shield(tree / name)
+        elif Path(name).name == "node_modules":  # JavaScript tools keep their caches inside it
+            inputs.link_entries(tree / name)
+        if (tree / name).is_symlink() or (tree / name).is_file():
+            watched.append(name)
+        else:
+            held = (it for it in (tree / name).rglob("*") if it.is_symlink() or it.is_file())
+            watched += (str(it.relative_to(tree)) for it in held)
+    return watched
 
 
 def finish(home: Path, job: Job, folder: Path, exited: bool) -> None:
@@ -58,22 +62,17 @@ def finish(home: Path, job: Job, folder: Path, exited: bool) -> None:
         listing.replace(home / "setup-made")
         if (folder / "running").exists():
             (home / "setup-key").write_text(job.setup_key)
-    if exited and job.cache:  # a killed build leaves half-written files that look up to date
+    if exited and job.cache:
         (home / "finished").write_text(f"{job.cache_key} {job.commit}")
 
 
-def _overlap(path: str, caches: tuple[str, ...]) -> bool:
-    one = PurePath(path)
-    return any(one.is_relative_to(name) or PurePath(name).is_relative_to(one) for name in caches)
-
-
-def _cache_holds(project: Project, stamp: str, job: Job) -> bool:
-    key, _, previous = stamp.rpartition(" ")
-    if key != job.cache_key:
-        return False
-    if previous == job.commit:
-        return True
-    return bool(project.git.resolve(f"{previous}^{{commit}}")) and not any(
-        change.action == "D" or any(map(PurePath(change.path).match, RECIPES))
-        for change in project.git.changes(previous, job.commit)
-    )
+def _last_build(project: Project, finished: Path, job: Job) -> LastBuild | None:
+    if not (job.cache and finished.exists()):
+        return None
+    key, _, commit = finished.read_text().rpartition(" ")
+    moved = commit != job.commit
+    if key != job.cache_key or (moved and not project.git.resolve(f"{commit}^{{commit}}")):
+        return None
+    changes = project.git.changes(commit, job.commit) if moved else ()
+    deleted = any(change.action == "D" for change in changes)
+    return LastBuild(finished.stat().st_mtime, [change.path for change in changes], deleted)

@@ -1,4 +1,4 @@
-"""Both ends of the wrapper's job folder: the spec going in, the result coming out."""
+"""Builds the wrapper's spec from a `Job`, and reads its folder into a `JobStatus`."""
 
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,7 @@ def job_spec(job: Job, cwd: str) -> dict[str, Any]:
 
 
 def lost(folder: Path, output: bytes) -> JobStatus:
-    """The status of a job that ended with no result, with its wrapper's last words."""
+    """The status of a job that ended with no result, with the end of its wrapper's errors."""
     errors = folder / "errors"
     said = errors.read_text(errors="replace").strip()[-300:] if errors.exists() else ""
     return JobStatus("lost", output, detail=said or "its process ended without a result")
@@ -44,7 +44,7 @@ def lost(folder: Path, output: bytes) -> JobStatus:
 
 def done(folder: Path, output: bytes) -> JobStatus:
     """The status of a job whose wrapper has left its result in `folder`."""
-    return JobStatus("done", output, folder, result=_read_result(folder))
+    return JobStatus("done", output, result=_read_result(folder))
 
 
 def _read_result(folder: Path) -> JobResult:

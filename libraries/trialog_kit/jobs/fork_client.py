@@ -26,19 +26,20 @@ class _ForkServer:
     def spawn(
         self, request: dict[str, Any], stdio: Sequence[int], hold: Sequence[int] = ()
     ) -> socket.socket:
-        """Start a wrapper that keeps `hold` open, and return a line that closes when it ends.
+        """Start a wrapper that keeps `hold` open, and return a socket that closes when it ends.
 
-        `{"job": FOLDER, "env": ...}` runs a detached job. `{"argv": ..., "cwd": ..., "env": ...}`
-        runs a command until the line is shut down from this side, and sends its exit code on it.
+        A request with `job`, `env`, `method` and `paths` runs a detached job, with those paths
+        read-only. One with `argv`, `cwd` and `env` runs a command until the socket is shut down
+        from this side, and sends its exit code on it.
         """
         body = json.dumps(request).encode()
         ours, theirs = socket.socketpair()
         with theirs, self._lock:
             if self._server and self._server[0].poll() is not None:
-                self._retire()
+                self._stop()
             if not self._server:
                 self._server = _start()
-                Thread(target=self._retire_when_idle, name="fork-server", daemon=True).start()
+                Thread(target=self._stop_when_idle, name="fork-server", daemon=True).start()
             channel, self._used = self._server[1], time.monotonic()
             socket.send_fds(channel, [len(body).to_bytes(8)], [*stdio, theirs.fileno(), *hold])
             channel.sendall(body)
@@ -46,16 +47,16 @@ class _ForkServer:
 
     def close(self) -> None:
         with self._lock:
-            self._retire()
+            self._stop()
 
-    def _retire_when_idle(self) -> None:
+    def _stop_when_idle(self) -> None:
         while self._server:
             time.sleep(_IDLE / 4)
             with self._lock:
                 if time.monotonic() - self._used > _IDLE:
-                    self._retire()
+                    self._stop()
 
-    def _retire(self) -> None:
+    def _stop(self) -> None:
         if self._server:
             (process, channel), self._server = self._server, None
             channel.close()
@@ -77,4 +78,9 @@ def _start() -> tuple["subprocess.Popen[bytes]", socket.socket]:
 
 
 fork_server = _ForkServer()
-atexit.register(fork_server.close)
+
+
+@atexit.register
+def stop_fork_server() -> None:
+    """End the helper process that starts turns and runs. They go on, and it restarts on demand."""
+    fork_server.close()

@@ -13,14 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from . import wrapper
+    from .readonly import methods, paths
 else:
     sys.path.append(os.path.dirname(__file__))
     import wrapper
+    from readonly import methods, paths
 
 
 def serve(channel: socket.socket) -> None:
     """Keep one child forked and waiting, so that no request waits for a fork."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so the dead need no collecting
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that ended children need no `wait`
     while True:
         taken, tell = os.pipe()
         if not os.fork():
@@ -29,7 +31,7 @@ def serve(channel: socket.socket) -> None:
                 if received := receive(channel):
                     os.write(tell, b".")
                     os.close(tell)
-                    grow(*received)
+                    become_wrapper(*received)
             except BaseException as error:
                 os.write(2, f"{error}\n".encode(errors="replace"))
             finally:
@@ -51,8 +53,8 @@ def receive(channel: socket.socket) -> tuple[dict[str, Any], list[int]] | None:
     return json.loads(body), descriptors
 
 
-def grow(request: dict[str, Any], descriptors: list[int]) -> None:
-    """The first three descriptors become stdio. The fourth, the line, closes when this ends."""
+def become_wrapper(request: dict[str, Any], descriptors: list[int]) -> None:
+    """Serve a request. Three descriptors become stdio; the fourth, a socket, closes at the end."""
     os.setsid()
     for target, source in enumerate(descriptors[:3]):
         os.dup2(source, target)
@@ -61,6 +63,7 @@ def grow(request: dict[str, Any], descriptors: list[int]) -> None:
         del os.environ[name]
     os.environ.update(request["env"].items() - os.environ.items())
     if "job" in request:
+        methods.enter(request["method"], paths.Paths(*request["paths"]))
         wrapper.job(request["job"], locked=True)
         return
     line = descriptors[3]

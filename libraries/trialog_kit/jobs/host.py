@@ -18,11 +18,14 @@ from trialog.git.worktree import Worktree, remove
 from trialog.locks import try_lock
 from trialog.model.agents import Readiness
 from trialog.model.compute import Job, JobStatus
+from trialog.model.errors import InfrastructureError, UsageError
 from trialog.project import Project
 
 from . import checkout
 from .folder import done, job_spec, lost
 from .fork_client import fork_server
+from .protection import InputProtection
+from .readonly import methods
 
 
 @dataclass
@@ -35,20 +38,38 @@ class _Started:
 class HostBackend:
     """Runs each job in a reused private checkout. Override `prefix` to confine it."""
 
+    #: Whether `prefix` itself makes the paths of `protection(job)` read-only.
+    protects_inputs = False
+
     def __init__(self, project: Project) -> None:
         self.project = project
         self._started: dict[str, _Started] = {}
+        self._protections: dict[tuple[str, ...], InputProtection] = {}
 
     def prefix(self, job: Job, checkout: Path, folder: Path) -> list[str]:
-        """What to put before the job's bash command lines. They write to folder/files/.out."""
+        """What to put before the job's setup and its command.
+
+        Both must be able to write to `checkout` and to $TRIALOG_OUT. $TRIALOG_SETUP is set for
+        the setup alone. The backend may keep files of its own in a new subfolder of `folder`.
+        """
         return []
+
+    def protection(self, job: Job) -> InputProtection:
+        """How the job's linked inputs are kept read-only."""
+        if job.link not in self._protections:
+            try:
+                found = InputProtection(self.project, job.link, self.protects_inputs)
+            except UsageError as error:
+                raise InfrastructureError(str(error), "stop") from None
+            self._protections[job.link] = found
+        return self._protections[job.link]
 
     def detect(self) -> Readiness:
         found = shutil.which("bash")
         return Readiness(bool(found), "" if found else "bash is not installed. Install it.")
 
     def ensure(self, job: Job) -> None:
-        folder = self._folder(job.key)
+        folder = self.job_folder(job.key)
         folder.mkdir(parents=True, exist_ok=True)
         self.project.require_space()
         with (folder / "lock").open("w") as lock:
@@ -61,7 +82,7 @@ class HostBackend:
                 self._start(job, folder, lock.fileno())
 
     def poll(self, key: str, offset: int, wait: float) -> JobStatus:
-        folder = self._folder(key)
+        folder = self.job_folder(key)
         alive = self._wait(key, wait)
         output = b""
         with suppress(FileNotFoundError), (folder / "output").open("rb") as file:
@@ -69,13 +90,13 @@ class HostBackend:
             output = file.read()
         if alive:
             return JobStatus("running" if (folder / "running").exists() else "queued", output)
-        self._settle(key)
+        self._release_checkout(key)
         if (folder / "result.json").exists():
             return done(folder, output)
         return lost(folder, output)
 
     def cancel(self, key: str) -> None:
-        folder = self._folder(key)
+        folder = self.job_folder(key)
         if self._wait(key, 0):
             (folder / "cancel").touch()
             with suppress(OSError, ValueError):
@@ -83,28 +104,32 @@ class HostBackend:
             self._wait(key, 40)
         if (folder / "started").exists() and not (folder / "result.json").exists():
             _end_orphans(key)
-        self._settle(key)
+        self._release_checkout(key)
         remove(folder)
 
-    def _folder(self, key: str) -> Path:
+    def job_folder(self, key: str) -> Path:
+        """The `folder` that `prefix` is given. It is removed when the job is cancelled."""
         return self.project.cache_dir / "jobs" / key
 
     def _start(self, job: Job, folder: Path, lock: int) -> None:
+        protection = self.protection(job)
+        method, paths = protection.method, protection.paths
         # Each command has caches of its own, or verify could run what the guard compiled.
         command = sha256(job.command.encode()).hexdigest()[:8]
         worktree = Worktree.lease(self.project, f"runs-{command}" if job.cache else "runs")
         try:
             spec = job_spec(job, str(worktree.path))
             spec["setup"] = checkout.prepare(self.project, worktree, job, folder)
-            spec["watch"] = [*job.watch, *job.link]  # a run could swap a link for its own data
-            spec["prefix"] = self.prefix(job, worktree.path, folder)
+            linked = checkout.place_inputs(worktree.path, job.link, protection.copied)
+            spec["watch"] = [*job.watch, *linked]
+            spec["prefix"] = methods.prefix(method, paths) + self.prefix(job, worktree.path, folder)
             if job.device:  # other studies on this machine wait for the device too
                 name = sha256(job.device.encode()).hexdigest()[:16]
                 spec["locks"] = [str(self.project.cache_dir.parent / f"device-{name}")]
             (folder / "spec.json").write_bytes(msgspec.json.encode(spec))
             with (folder / "errors").open("wb") as errors, open(os.devnull, "r+b") as null:
                 line = fork_server.spawn(
-                    {"job": str(folder), "env": dict(os.environ)},
+                    {"job": str(folder), "env": dict(os.environ), "method": method, "paths": paths},
                     (null.fileno(), null.fileno(), errors.fileno()),
                     hold=(lock, worktree.lock or lock),
                 )
@@ -120,17 +145,17 @@ class HostBackend:
             waiting.register(started.line, select.POLLIN)
             return not waiting.poll(seconds * 1000)
         deadline = time.monotonic() + seconds
-        with suppress(FileNotFoundError), (self._folder(key) / "lock").open() as lock:
+        with suppress(FileNotFoundError), (self.job_folder(key) / "lock").open() as lock:
             while not try_lock(lock, fcntl.LOCK_SH):
                 if time.monotonic() >= deadline:
                     return True
                 time.sleep(0.02)
         return False
 
-    def _settle(self, key: str) -> None:
+    def _release_checkout(self, key: str) -> None:
         if started := self._started.pop(key, None):
             started.line.close()
-            result = self._folder(key) / "result.json"
+            result = self.job_folder(key) / "result.json"
             exited = result.exists() and msgspec.json.decode(result.read_bytes())["outcome"]
             try:
                 if not exited:

@@ -67,6 +67,8 @@ class Capped:
 
 
 class Supervisor:
+    """Runs commands, and ends their descendants on exit, timeout, signal or cancellation."""
+
     def __init__(self, cancelled: Callable[[], bool], gap: float = 0.0) -> None:
         self.cancelled, self.gap, self.signalled = cancelled, gap, False
         self.wakeup, sender = os.pipe()
@@ -87,7 +89,7 @@ class Supervisor:
         began, tick = time.monotonic(), time.time()
         child = os.fork()
         if not child:
-            become(argv, {target: pipe[1] for target, pipe in pipes.items()})
+            exec_command(argv, {target: pipe[1] for target, pipe in pipes.items()})
         for pipe in pipes.values():
             os.close(pipe[1])
         readers = {pipes[target][0]: files for target, files in sinks.items()}
@@ -133,7 +135,7 @@ class Supervisor:
         return bool(ready)
 
 
-def become(argv: list[str], streams: dict[int, int]) -> None:
+def exec_command(argv: list[str], streams: dict[int, int]) -> None:
     try:
         os.environ[MARK] = str(os.getppid())
         os.setsid()
@@ -150,7 +152,7 @@ def become(argv: list[str], streams: dict[int, int]) -> None:
 
 
 def reap(child: int) -> int | None:
-    """Collect the dead, and return the child's exit code if it is among them."""
+    """Wait for ended children, and return the child's exit code if it is among them."""
     code = None
     try:
         while True:
@@ -248,6 +250,7 @@ def execute(folder: str, spec: dict[str, Any], output: Capped, stdout: Capped) -
     os.makedirs(f"{folder}/files/.out", exist_ok=True)
     os.environ.update(spec.get("env", {}), TRIALOG_OUT=f"{folder}/files/.out", PWD=os.getcwd())
     os.environ.pop("PYTHONPYCACHEPREFIX", None)  # bytecode there would outlive its source
+    os.environ["TRIALOG_SETUP"] = "1"
     bash = [*spec.get("prefix", ()), "bash", "-c"]
     if spec.get("setup"):
         log = Capped(f"{folder}/setup")
@@ -260,6 +263,7 @@ def execute(folder: str, spec: dict[str, Any], output: Capped, stdout: Capped) -
                 output.write(file.read())
             failed = outcome in ("exited", "timeout")
             return {"outcome": "setup-failed" if failed else outcome, "exit_code": code}
+    del os.environ["TRIALOG_SETUP"]
     watch, artifacts = spec.get("watch", []), spec.get("artifacts", [])
     before = stamps(watch + matching(artifacts))
     open(f"{folder}/running", "w").close()
@@ -283,7 +287,7 @@ def try_lock(file: int) -> bool:
 
 
 def job(folder: str, locked: bool) -> None:
-    """`locked` says that the caller took the lock, and passed its descriptor on."""
+    """Run the job in `folder`. With `locked`, the caller has passed on the lock's descriptor."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     lock = os.open(f"{folder}/lock", os.O_CREAT | os.O_RDWR, 0o600)
     while not locked:  # a poller holds it only for a moment

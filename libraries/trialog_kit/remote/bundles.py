@@ -28,7 +28,10 @@ from .node.tree import FILE, FOLDER, LINK, PROGRAM, digest_of
 
 INPUT_BYTES, INPUT_FILES = 256 * 2**20, 20_000
 _UNUSED = 7 * 86400
-_RUNTIME = ("jobs/wrapper", "remote/node/boot", "remote/node/report", "remote/node/tree")
+_RUNTIME = (
+    *("jobs/wrapper.py", "jobs/reuse.py", "jobs/readonly/*.py"),
+    *("remote/node/boot.py", "remote/node/report.py", "remote/node/tree.py"),
+)
 
 Entries = dict[str, tuple[str, str]]  # path: (kind, digest)
 Opener = Callable[[], IO[bytes]]
@@ -101,9 +104,9 @@ class Bundles:
         members: dict[str, Opener] = {"__main__.py": partial(io.BytesIO, main)}
         for package in ("far", "far/jobs", "far/remote", "far/remote/node"):
             members[f"{package}/__init__.py"] = io.BytesIO
-        for name in _RUNTIME:
-            source = (Path(__file__).parents[1] / f"{name}.py").read_bytes()
-            members[f"far/{name}.py"] = partial(io.BytesIO, source)
+        kit = Path(__file__).parents[1]
+        for path in (path for pattern in _RUNTIME for path in kit.glob(pattern)):
+            members[f"far/{path.relative_to(kit)}"] = partial(io.BytesIO, path.read_bytes())
         return [self.store(partial(_zip, members), ".pyz")]
 
     def _pack_input(self, name: str) -> list[Path]:

@@ -20,8 +20,8 @@ from trialog.model.compute import Job, JobStatus
 from trialog.model.errors import InfrastructureError
 from trialog.plugins.context import Context
 
-from ..jobs.checkout import RECIPES
 from ..jobs.folder import done, job_spec, lost
+from ..jobs.protection import wanted_method
 from ..jobs.wrapper import ARTIFACT_BYTES, KEEP
 from .bundles import Bundles
 
@@ -41,11 +41,11 @@ class RemoteSettings(Struct, kw_only=True):
 
 @dataclass(frozen=True)
 class Parcel:
-    """All that has to reach the far side for one job."""
+    """The files, secrets and command that a remote machine needs to run one job."""
 
     job: Job
     #: Each is named by its content, so one that was sent before need not be sent again.
-    #: The first is the runtime and the second the order. Both are small, as a rule.
+    #: The first is the runtime and the second the job's manifest. Both are small, as a rule.
     files: tuple[Path, ...]
     #: Whole seconds after which the provider should end the job. A paid job always has one.
     time_limit: int | None
@@ -58,11 +58,12 @@ class Parcel:
 
         The runtime must be in the first. The folders are only read.
         """
-        return self._command("stream", folder, *others)
+        return self.command_for("stream", folder, *others)
 
-    def _command(self, mode: str, folder: str, *others: str) -> list[str]:
-        runtime, order = self.files[:2]
-        return [self._python, "-I", f"{folder}/{runtime.name}", mode, order.name, *others]
+    def command_for(self, mode: str, folder: str, *others: str) -> list[str]:
+        """The command that returns its result in its log (`stream`) or in a file (`job`)."""
+        runtime, manifest = self.files[:2]
+        return [self._python, "-I", f"{folder}/{runtime.name}", mode, manifest.name, *others]
 
 
 class JobPackager:
@@ -102,7 +103,7 @@ class JobPackager:
         timeout = job.timeout or (self._settings.max_run if paid else None)
         bundles = self._bundles.commit(job.commit)
         inputs = [self._bundles.input(name) for name in job.link if name not in self._paths]
-        order = {
+        manifest = {
             "key": job.key,
             # Names the pool of checkouts, so a cache meets only jobs with its own key.
             "project": f"{self.project.cache_dir.name}-{zlib.crc32(host.encode()):08x}"
@@ -118,11 +119,13 @@ class JobPackager:
             "setup_key": job.setup_key,
             "cache": job.cache,
             "device": job.device,
-            "recipes": RECIPES,
+            # A cluster may share this machine's files, and so reach the user's own copies.
+            "originals": [os.path.realpath(self.project.root / name) for name in job.link],
+            "protection": wanted_method() if job.link else "",
             "ignored": sorted(IGNORED),
             "result_bytes": result_bytes,
         }
-        text = json.dumps(order).encode()
+        text = json.dumps(manifest).encode()
         written = self._bundles.store(lambda file: file.write(text), ".json", f"order-{job.key}")
         files = tuple(dict.fromkeys([self._bundles.runtime(), written, *bundles, *inputs]))
         around = _HEADROOM + (job.setup_timeout if job.setup else 0)
@@ -130,7 +133,7 @@ class JobPackager:
         return Parcel(job, files, limit, self._settings.python, secrets)
 
     def unpack(self, key: str, archive: bytes, offset: int) -> JobStatus:
-        """The last word on a job. Raises "stop" if the far side refused to run it."""
+        """A finished job's status. Raises "stop" if the remote machine refused to run it."""
         folder = self.folder(key)
         remove(folder)
         try:

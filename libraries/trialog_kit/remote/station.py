@@ -155,4 +155,4 @@ class Station:
         return self._known_root
 
     def _command(self, parcel: Parcel) -> list[str]:
-        return parcel._command("job", f"{self._root()}/bundles")
+        return parcel.command_for("job", f"{self._root()}/bundles")

@@ -1,16 +1,46 @@
-"""The `local` backend."""
+"""Work on this machine: the `local` backend, and the protection of linked inputs in turns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import trialog
-from trialog.kit import HostBackend
+from trialog import kit
+from trialog.events import Record, StudyStopped
 
 
 def local(context: trialog.Context) -> trialog.Backend:
     """Runs on this machine, in private checkouts that are reused."""
-    return HostBackend(context.project)
+    return kit.HostBackend(context.project)
+
+
+class ReadOnlyInputs:
+    """Makes linked inputs read-only for the agent. Every study with `link` has it."""
+
+    def __init__(self, context: trialog.Context) -> None:
+        self._protection = kit.InputProtection(context.project, context.config.link)
+
+    def prepare(self, turn: trialog.Turn, state: trialog.State) -> trialog.Turn:
+        return replace(turn, prefix=(*turn.prefix, *self._protection.prefix(turn.scratch)))
 
 
 @trialog.hookimpl
 def trialog_backends() -> dict[str, Callable[[trialog.Context], trialog.Backend]]:
     return {"local": local}
+
+
+@trialog.hookimpl
+def trialog_preparers() -> dict[str, type[ReadOnlyInputs]]:
+    return {"inputs": ReadOnlyInputs}
+
+
+@trialog.hookimpl
+def trialog_standard(config: trialog.Config) -> dict[str, list[str]]:
+    # The sandbox protects inputs itself. It is named here so that, if its package is missing,
+    # a confined study is refused instead of running unconfined.
+    return {"preparer": ["sandbox"] if config.confine else ["inputs"] if config.link else []}
+
+
+@trialog.hookimpl
+def trialog_observe(record: Record) -> None:
+    if isinstance(record.event, StudyStopped):
+        kit.stop_fork_server()

@@ -1,9 +1,9 @@
 """Takes one job from its bundles to its result, on the far side.
 
-    python3 RUNTIME job ORDER [FOLDER...]      leaves ROOT/jobs/KEY/result.zip
-    python3 RUNTIME stream ORDER [FOLDER...]   sends everything as frames on stdout
+    python3 RUNTIME job MANIFEST [FOLDER...]      leaves ROOT/jobs/KEY/result.zip
+    python3 RUNTIME stream MANIFEST [FOLDER...]   sends everything as frames on stdout
 
-The order and the bundles are looked for in the folders, and beside the runtime. A result without
+The manifest and the bundles are looked for in the folders, and beside the runtime. A result without
 result.json says why in `refused` (it can never work) or `errors` (it was lost).
 """
 
@@ -24,6 +24,8 @@ from itertools import count, islice
 from typing import Any
 
 from ...jobs import wrapper
+from ...jobs.readonly import methods, paths
+from ...jobs.reuse import setup_then
 from . import report
 from .tree import Checkout, parents, read_bundles, remove
 
@@ -42,8 +44,8 @@ def main() -> None:
         return
     folders = [os.path.abspath(it) for it in (*rest, os.path.dirname(runtime))]
     with open(source := locate(name, folders)) as file:
-        order = json.load(file)
-    root, key = own_folder(order["root"]), order["key"]
+        manifest = json.load(file)
+    root, key = own_folder(manifest["root"]), manifest["key"]
     folder = f"{root}/jobs/{key}" + (f".{os.urandom(4).hex()}" if mode == "stream" else "")
     os.makedirs(folder, 0o700, exist_ok=True)
     try:
@@ -53,8 +55,8 @@ def main() -> None:
         return
     if mode == "job":
         remove(source)
-    supervise(order, root, folder, folders, mode == "stream")
-    report.pack(folder, order["result_bytes"])
+    supervise(manifest, root, folder, folders, mode == "stream")
+    report.pack(folder, manifest["result_bytes"])
     if mode == "stream":
         with open(f"{folder}/result.zip", "rb") as archive:
             data = archive.read()
@@ -64,18 +66,18 @@ def main() -> None:
 
 
 def supervise(
-    order: dict[str, Any], root: str, folder: str, folders: list[str], live: bool
+    manifest: dict[str, Any], root: str, folder: str, folders: list[str], live: bool
 ) -> None:
     """Run the job in a child, and tidy up after it however it ends."""
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    home = lease(f"{root}/checkouts/{order['project']}", folder)
+    home = lease(f"{root}/checkouts/{manifest['project']}", folder)
     watcher = wrapper.Supervisor(lambda: False)  # notes signals, and adopts orphans
     child = os.fork()
     if not child:
         try:
             os.dup2(os.open(f"{folder}/errors", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)
             os.dup2(2, 1)
-            work(order, root, home, folder, folders)
+            work(manifest, root, home, folder, folders)
         except Exception as error:
             full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
             if full or isinstance(error, Refusal):
@@ -91,12 +93,12 @@ def supervise(
         if watcher.signalled:
             note(f"{folder}/cancel", "")
         if live and not running and (running := os.path.exists(f"{folder}/running")):
-            report.send(order["key"], report.RUNNING)
+            report.send(manifest["key"], report.RUNNING)
         if running:
             with open(f"{folder}/output", "rb") as file:
                 file.seek(sent)
-                if data := file.read(max(0, min(wrapper.KEEP, order["result_bytes"] // 4) - sent)):
-                    report.send(order["key"], report.OUTPUT, sent, data)
+                if data := file.read(max(0, min(wrapper.KEEP, manifest["result_bytes"] // 4) - sent)):
+                    report.send(manifest["key"], report.OUTPUT, sent, data)
                     sent += len(data)
     wrapper.end_descendants(child)
     with suppress(FileNotFoundError), open(f"{folder}/result.json") as file:
@@ -108,48 +110,68 @@ def supervise(
         note(f"{folder}/errors", "it was ended from outside\n")
     with suppress(FileNotFoundError), open(f"{folder}/result.json", "r+") as file:
         result = json.load(file)
-        result["host"] = order["host"] or result["host"]
+        result["host"] = manifest["host"] or result["host"]
         file.seek(0)
         json.dump(result, file)
         file.truncate()
-        if result["outcome"] == "exited" and order["cache"]:
+        if result["outcome"] == "exited" and manifest["cache"]:
             Checkout(home).note_exit()
     remove(f"{home}/owner")
 
 
-def work(order: dict[str, Any], root: str, home: str, folder: str, folders: list[str]) -> None:
+def work(manifest: dict[str, Any], root: str, home: str, folder: str, folders: list[str]) -> None:
     with suppress(FileNotFoundError), open(f"{folder}/secrets") as file:
         os.unlink(file.name)
         os.environ.update(json.load(file))
-    for name in order["secrets"]:
+    for name in manifest["secrets"]:
         if name not in os.environ:
             raise Refusal(f"the job has no variable {name}. Set it there, or drop the secret.")
-    checkout, spec = Checkout(home), order["spec"]
-    bundles = [locate(name, folders) for name in order["bundles"]]
-    inputs = [locate(name, folders) for name in order["inputs"]]
+    checkout, spec = Checkout(home), manifest["spec"]
+    bundles = [locate(name, folders) for name in manifest["bundles"]]
+    inputs = [locate(name, folders) for name in manifest["inputs"]]
     try:
-        fresh = checkout.prepare(order, bundles + inputs)
+        fresh = checkout.prepare(manifest, bundles + inputs)
     except OSError:  # whatever the last occupant did, a new folder is free of it
         remove(checkout.path)
         checkout = Checkout(home)
-        fresh = checkout.prepare(order, bundles + inputs)
+        fresh = checkout.prepare(manifest, bundles + inputs)
     uploaded = [path for path, (kind, _) in read_bundles(inputs)[0].items() if kind != "folder"]
     spec["watch"] += uploaded
-    for name, target in order["paths"].items():
-        spec["watch"] += link(checkout.path, name, os.path.expanduser(target), order)
-    made = [sys.executable, "-I", os.path.abspath(sys.argv[0]), "made", home, order["setup_key"]]
-    spec["setup"] = f"(\n{order['setup']}\n) && {shlex.join(made)}" if fresh else ""
+    for name, target in manifest["paths"].items():
+        spec["watch"] += link(checkout.path, name, os.path.expanduser(target), manifest)
+    made = [sys.executable, "-I", os.path.abspath(sys.argv[0]), "made", home, manifest["setup_key"]]
+    spec["setup"] = setup_then(manifest["setup"], shlex.join(made)) if fresh else ""
     spec["cwd"] = checkout.path
     spec["env"]["GIT_CEILING_DIRECTORIES"] = home  # not a repository that happens to lie above
-    if order["device"]:
-        device = sha256(f"{os.uname().nodename} {order['device']}".encode()).hexdigest()[:16]
+    if manifest["device"]:
+        device = sha256(f"{os.uname().nodename} {manifest['device']}".encode()).hexdigest()[:16]
         spec["locks"] = [f"{root}/device-{device}"]
-    note(f"{folder}/spec.json", json.dumps(spec))
     prune(root)
+    spec["prefix"] = protect_inputs(manifest, root)
+    note(f"{folder}/spec.json", json.dumps(spec))
     wrapper.job(folder, True)
 
 
-def link(tree: str, name: str, target: str, order: dict[str, Any]) -> list[str]:
+def protect_inputs(manifest: dict[str, Any], root: str) -> list[str]:
+    """Make the user's inputs on this machine read-only. Returns a prefix for the job's commands."""
+    mapped = [os.path.expanduser(target) for target in manifest["paths"].values()]
+    present = list(filter(os.path.exists, [*mapped, *manifest["originals"]]))
+    if not present or manifest["protection"] == methods.OFF:
+        return []
+    try:
+        found = paths.find(present, [root])
+    except paths.CannotProtect as error:
+        raise Refusal(error) from None
+    if not (method := methods.choose(manifest["protection"])):
+        for target in mapped:  # a run has its own copy of any other input
+            if paths.can_change(paths.find([target], [root])):
+                problem = f"nothing can keep a run from overwriting the linked input {target}."
+                raise Refusal(f"{problem} {methods.CHOICES}")
+    methods.enter(method, found)
+    return methods.prefix(method, found)
+
+
+def link(tree: str, name: str, target: str, manifest: dict[str, Any]) -> list[str]:
     """Link to an input that is on this machine already. Returns its files."""
     if not os.path.exists(target):
         raise Refusal(f"{target} does not exist. Put {name} there, or correct `paths`.")
@@ -164,9 +186,9 @@ def link(tree: str, name: str, target: str, order: dict[str, Any]) -> list[str]:
 
     def files() -> Any:
         for top, folders, names in os.walk(path):
-            folders[:] = [it for it in folders if it not in order["ignored"]]
+            folders[:] = [it for it in folders if it not in manifest["ignored"]]
             yield from (
-                f"{name}{top[len(path) :]}/{it}" for it in names if it not in order["ignored"]
+                f"{name}{top[len(path) :]}/{it}" for it in names if it not in manifest["ignored"]
             )
 
     return list(islice(files(), WATCHED))

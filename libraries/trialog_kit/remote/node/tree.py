@@ -1,4 +1,4 @@
-"""A reused checkout on the far side, made to hold exactly what a job's bundles say.
+"""A reused checkout on the remote machine, made to hold exactly what a job's bundles say.
 
 A bundle is a zip file. Its member `manifest` maps paths to [kind, digest], or to null to take
 one out of an earlier bundle; every other member is content, named by its digest.
@@ -9,12 +9,12 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import time
 import zipfile
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from hashlib import sha256
 from typing import Any
+
+from ...jobs.reuse import LastBuild, what_stays
 
 FILE, PROGRAM, LINK, FOLDER = "file", "program", "link", "folder"
 
@@ -29,24 +29,18 @@ class Checkout:
         with suppress(OSError, ValueError), open(f"{home}/note") as file:
             self.note, self.noted = json.load(file), os.fstat(file.fileno()).st_mtime_ns
 
-    def prepare(self, order: dict[str, Any], bundles: list[str]) -> bool:
+    def prepare(self, manifest: dict[str, Any], bundles: list[str]) -> bool:
         """Hold the job's files and nothing stale. Returns whether setup has to run."""
         wanted, sources = read_bundles(bundles)
-        old, caches = self.note, order["cache"]
+        old, caches = self.note, manifest["cache"]
         remove(f"{self.home}/note")  # if this is cut short, the next job starts cold
-        set_up = bool(order["setup"]) and old.get("setup_key") == order["setup_key"]
-        keep = list(old["made"]) if set_up else []
-        if caches and old.get("exited") and cache_holds(old["files"], wanted, order["recipes"]):
-            keep += caches
-            if {path: it[:2] for path, it in old["files"].items()} != wanted:
-                # Tools that compare whole seconds must see each new file as newer than the cache.
-                time.sleep(min(1.05, max(0.0, self.noted // 10**9 + 1.02 - time.time())))
-        elif any(overlap(made, cache) for made in keep for cache in caches):
-            keep, set_up = [], False
+        same_setup = manifest["setup"] and old.get("setup_key") == manifest["setup_key"]
+        last = self.last_build(wanted) if old.get("exited") else None
+        keep, set_up = what_stays(old["made"] if same_setup else None, caches, last)
         if os.path.islink(self.path):
             os.unlink(self.path)
         os.makedirs(self.path, exist_ok=True)
-        for path in strangers(self.path, wanted, keep):
+        for path in untracked(self.path, wanted, keep):
             remove(f"{self.path}/{path}")
         files = {}
         for path, (kind, digest) in wanted.items():
@@ -65,7 +59,12 @@ class Checkout:
         # The note is written again after the run; `settled` keeps the moment that matters.
         self.note["settled"] = os.stat(f"{self.home}/note").st_mtime_ns
         self.save()
-        return bool(order["setup"]) and not set_up
+        return bool(manifest["setup"]) and not set_up
+
+    def last_build(self, wanted: dict[str, list[str]]) -> LastBuild:
+        files = self.note["files"]
+        changed = [path for path in wanted if files.get(path, [])[:2] != wanted[path]]
+        return LastBuild(self.noted / 10**9, changed, not files.keys() <= wanted.keys())
 
     def intact(self, full: str, known: list[Any] | None, kind: str, digest: str) -> bool:
         if not known or not os.path.lexists(full) or known != [kind, digest, *stamp(full)]:
@@ -77,20 +76,18 @@ class Checkout:
             return digest_of(file) == digest
 
     def note_setup(self, key: str) -> None:
-        """What setup made is whatever is there after it that no bundle holds."""
+        """Note what setup made: whatever is there after it that no bundle holds."""
         for path, known in self.note["files"].items():
             if not self.intact(f"{self.path}/{path}", known, *known[:2]):
                 return  # the next run would undo setup's edit, so setup must run for each
         # A cache that setup left empty can be dropped later without running setup again.
         empty = [name for name in self.note["caches"] if is_empty(f"{self.path}/{name}")]
         known = {**self.note["files"], **{name: [FOLDER] for name in empty}}
-        # Python would take old bytecode for a source of the same size, written in the same second.
-        made = [it for it in strangers(self.path, known, []) if not it.endswith("__pycache__")]
-        self.note.update(setup_key=key, made=made)
+        self.note.update(setup_key=key, made=untracked(self.path, known, []))
         self.save()
 
     def note_exit(self) -> None:
-        """Only then are caches kept: a killed build leaves files that look up to date."""
+        """Note that the command ended by itself, so that its caches may be kept."""
         if self.note:
             self.note["exited"] = True
             self.save()
@@ -127,7 +124,7 @@ def write(full: str, kind: str, bundle: zipfile.ZipFile, digest: str) -> None:
         shutil.copyfileobj(source, file, 2**20)
 
 
-def strangers(root: str, wanted: dict[str, list[Any]], keep: list[str]) -> list[str]:
+def untracked(root: str, wanted: dict[str, list[Any]], keep: list[str]) -> list[str]:
     """The topmost paths under `root` that are neither wanted nor kept."""
     needed = {path for path, entry in wanted.items() if entry[0] == FOLDER} | parents(list(wanted))
     kept, ways = set(keep), parents(keep)
@@ -157,18 +154,6 @@ def parents(paths: list[str]) -> set[str]:
         while (path := path.rpartition("/")[0]) and path not in found:
             found.add(path)
     return found
-
-
-def cache_holds(old: dict[str, list[Any]], new: dict[str, list[str]], recipes: list[str]) -> bool:
-    """Build tools miss a deleted file, and a change to one that matches `recipes`."""
-    changed = [path for path in new if old.get(path, [])[:2] != new[path]]
-    return old.keys() <= new.keys() and not any(
-        fnmatchcase(os.path.basename(path), recipe) for path in changed for recipe in recipes
-    )
-
-
-def overlap(one: str, other: str) -> bool:
-    return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
 
 
 def stamp(path: str) -> list[int]:
