@@ -154,7 +154,9 @@ def test_artifacts_past_the_limit_are_named(rig):
     assert b"large is past the limit" in ending.output
 
 
-def test_a_mapped_input_is_read_only_and_a_change_to_a_sent_one_is_reported_and_undone(repo, tmp_path):
+def test_a_mapped_input_is_read_only_and_a_change_to_a_sent_one_is_reported_and_undone(
+    repo, tmp_path
+):
     repo.write({"sent/rows": "sent\n"})
     (there := tmp_path / "there").mkdir()
     (there / "rows").write_text("there\n")

@@ -7,11 +7,22 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple, Sequence
+from typing import NamedTuple
 
 # Build tools miss a change to these: make tracks neither its own flags nor, unasked, headers.
-_RECIPES = ("[Mm]akefile*", "GNUmakefile", "*.mk", "*.h", "*.hh", "*.hpp", "*.hxx", "*.cuh", "*.inc")
+_RECIPES = (
+    "[Mm]akefile*",
+    "GNUmakefile",
+    "*.mk",
+    "*.h",
+    "*.hh",
+    "*.hpp",
+    "*.hxx",
+    "*.cuh",
+    "*.inc",
+)
 
 
 class LastBuild(NamedTuple):

@@ -14,9 +14,10 @@ import os
 import re
 import signal
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from threading import Thread
-from typing import Callable, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from . import seccomp
 from .libc import call

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Iterable, Iterator, NamedTuple
+from typing import NamedTuple
 
 MOST_PATHS = 500  # each is a mount or a rule, made anew for every run
 _FEW_PATHS = 64

@@ -97,7 +97,9 @@ def supervise(
         if running:
             with open(f"{folder}/output", "rb") as file:
                 file.seek(sent)
-                if data := file.read(max(0, min(wrapper.KEEP, manifest["result_bytes"] // 4) - sent)):
+                if data := file.read(
+                    max(0, min(wrapper.KEEP, manifest["result_bytes"] // 4) - sent)
+                ):
                     report.send(manifest["key"], report.OUTPUT, sent, data)
                     sent += len(data)
     wrapper.end_descendants(child)

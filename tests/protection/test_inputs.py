@@ -34,7 +34,7 @@ echo 1 > new; echo 2 >> new; mkdir -p made/below; mv new made/below/file; ln -s 
 ln link/file second; echo 3 > replaced.tmp; mv replaced.tmp replaced; echo 4 >> replaced
 (echo 5 > /dev/stdout) > stream; mkfifo pipe; cat pipe > piped & echo 6 > pipe; wait
 {python} 'import os, tempfile; os.truncate("second", 2); tempfile.TemporaryFile(dir=".").close()'
-{python} 'import os; os.rename("stream", "beside/stream"); os.rename("beside/stream", "beside/in/s")'
+{python} 'import os; os.rename("stream", "beside/s"); os.rename("beside/s", "beside/in/s")'
 echo $(cat second replaced beside/in/s piped) $(ls -l second | cut -c-10)
 rm -r made link second pipe; test ! -e made; (set -C; ! echo > piped) 2>/dev/null
 """
@@ -48,7 +48,7 @@ def data(repo, tmp_path):
         (tmp_path / name).write_text("precious\n")
     (tmp_path / "data/outside").symlink_to(tmp_path / "store/file")
     (tmp_path / "data/shelf").symlink_to("../store/shelf")
-    (tmp_path / "data/repository").symlink_to(repo.path)
+    (tmp_path / "data/deep/repository").symlink_to(repo.path)
     (repo.path / "data").symlink_to(tmp_path / "data")
     before = contents(tmp_path)
     yield HARM.format(data=tmp_path / "data", store=tmp_path / "store", python=PYTHON)
@@ -76,7 +76,9 @@ def no_method(monkeypatch):
 def test_a_setup_and_a_run_cannot_harm_an_input(repo, data, method, monkeypatch, tmp_path):
     use(method, repo, monkeypatch)
     (tmp_path / "beside/in").mkdir(parents=True)
-    command = f"({data}) 2>/dev/null; cat data/rows\n{ORDINARY.format(above=tmp_path, python=PYTHON)}"
+    command = (
+        f"({data}) 2>/dev/null; cat data/rows\n{ORDINARY.format(above=tmp_path, python=PYTHON)}"
+    )
     ending = Rig(repo, trialog.Config()).run(command, setup=f"{data}\ntrue", link=("data",))
     assert ending.output.decode() == "precious\n1 3 4 5 6 -rw-r-----\n"
     assert ending.outcome == ("exited", 0)
@@ -111,7 +113,7 @@ def test_a_cluster_that_shares_the_files_cannot_harm_an_input(repo, data, tmp_pa
     (programs := tmp_path / "bin").mkdir()
     (programs / "ssh").write_text('#!/bin/bash\nexec bash -c "${@: -1}"\n')
     (programs / "ssh").chmod(0o755)
-    (tmp_path / "data/repository").unlink()
+    (tmp_path / "data/deep/repository").unlink()
     for mapped in ({}, {"data": str(tmp_path / "data")}):
         settings = {"hosts": ["here"], "ssh": str(programs / "ssh"), "paths": mapped}
         rig = Rig(repo, trialog.Config(backend="ssh", settings={"ssh": settings}))
@@ -119,7 +121,7 @@ def test_a_cluster_that_shares_the_files_cannot_harm_an_input(repo, data, tmp_pa
     monkeypatch.setenv(methods.VARIABLE, "seatbelt" if sys.platform == "linux" else "landlock")
     with pytest.raises(trialog.InfrastructureError, match="Mount it read-only"):
         rig.run(data, link=("data",))
-    (tmp_path / "data/repository").symlink_to(repo.path)
+    (tmp_path / "data/deep/repository").symlink_to(repo.path)
 
 
 @pytest.mark.parametrize("method", ["userns", "landlock"])
