@@ -99,6 +99,7 @@ def test_what_a_run_can_and_cannot_do(repo, connect, monkeypatch, tmp_path):
     assert worked(rig.run(script, **fields)) == {*allowed, "held", "objects"}, "a held-out run"
     assert not (Path.home() / "scratch").exists()
 
+    monkeypatch.setenv("TRIALOG_PROTECT_INPUTS", "off")
     harmless = {name: it for name, it in denied.items() if name != "folder"}
     unconfined = Rig(repo, trialog.Config()).run(attempts(**harmless), **fields)
     assert worked(unconfined) >= set(harmless) - {"system", "toolchain"}, "the attempts are sound"
