@@ -62,7 +62,7 @@ def test_steps_are_listed_and_one_without_a_model_needs_no_agent(lab):
         (["run", "--template", "nowhere"], "no template"),
         (["run", "--reviewer", "nobody"], "nobody"),
         (["run", "--study", "none"], "no study"),
-        (["step", "polish_rigorous"], "Use edit_text"),
+        (["step", "edit_txet"], "edit_text"),
         (["step", "edit_text", "formal"], "KEY=VALUE"),
         (["step", "edit_text", "how=fancy"], "cannot be"),
     ],

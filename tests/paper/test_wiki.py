@@ -6,9 +6,9 @@ from support.index_server import pdf
 from support.paper import runs
 from support.paper_answers_outer import LITERATURE
 from trialog import InfrastructureError
+from trialog.frame import Folder
 from trialog.testing import ScriptedModel
 from trialog_paper import wiki
-from trialog_paper.pipeline.folder import Folder
 
 MOMENTUM, KEY = "10.5555/momentum.2019", "lindqvist2019momentum"
 READ = {"digest_paper": LITERATURE["digest_paper"]}

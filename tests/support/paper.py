@@ -150,7 +150,7 @@ def hanging(reply, mark):
 
 
 def runs(*steps):
-    """Claim that a test runs these steps to their end. The capability table rests on the claims."""
+    """Claim that a test runs these steps to their end."""
 
     def decorate(test):
         @functools.wraps(test)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import trialog
 from trialog.testing import ScriptedModel
-from trialog_workflows.frame.command import configure
+from trialog_workflows.flow.command import configure
 
 shell = ScriptedModel.shell
 

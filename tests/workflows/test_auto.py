@@ -6,7 +6,7 @@ import trialog
 from support.web import serving
 from support.workflows import Flown, fly, shell
 from trialog_workflows.auto.routes import classify
-from trialog_workflows.frame import Unanswered
+from trialog_workflows.flow import Unanswered
 
 PLAN = {"scope": ["value.txt"], "verify": "cat value.txt", "direction": "lower"}
 CHECK = "grep -qx 0 value.txt"

@@ -14,8 +14,9 @@ import pytest
 
 import trialog
 from support.workflows import Flown, scripted, shell
-from trialog_workflows import table
-from trialog_workflows.frame import blocks, cell, checks
+from trialog_workflows import LazyCommand, table
+from trialog_workflows.flow import blocks, checks
+from trialog_workflows.flow.tsv import cell
 
 KEYS = ("symptom", "scope", "iterations", "test")
 GRAMMAR = blocks.Grammar(KEYS, (*KEYS, "setup"), ("fix",), ("", "symptom"), ("test",))
@@ -126,7 +127,7 @@ def test_cells_are_no_formulas():
 
 
 def test_a_broken_workflow_fails_only_when_it_is_used():
-    command = table.LazyCommand("nonesuch")
+    command = LazyCommand("nonesuch")
     assert "did not load" in command.__doc__
     with pytest.raises(trialog.TrialogError, match="nonesuch did not load"):
         command()
@@ -147,7 +148,7 @@ def test_a_pasted_report_stays_text_and_a_stray_label_is_refused(repo):
 
 def test_a_command_offers_only_the_rounds_and_workers_that_it_has():
     def lacking(flag):
-        commands = {it: table.LazyCommand(it) for it in table.COMMANDS}
+        commands = {it: LazyCommand(it) for it in table.COMMANDS}
         return {name for name, it in commands.items() if flag not in signature(it).parameters}
 
     assert lacking("iterations") == {"ship", "regression", "evals"}

@@ -7,7 +7,7 @@ import pytest
 from support.shop import FILES, LIMIT, NO_QUOTE, checkout, meddling
 from support.workflows import Flown, fly, scripted, shell
 from trialog import kit
-from trialog_workflows.frame import Unanswered
+from trialog_workflows.flow import Unanswered
 
 SIZE, REFUND = "How many items may a cart hold?", "Who may grant a refund?"
 ASKED = {"questions": [SIZE, REFUND]}

@@ -12,7 +12,7 @@ import trialog
 from support import wait_for
 from support.workflows import Flown, fly
 from trialog_workflows.auto import routes
-from trialog_workflows.frame import Unanswered
+from trialog_workflows.flow import Unanswered
 from trialog_workflows.ship import outside
 from trialog_workflows.ship.plan import Item, Plan, vet
 

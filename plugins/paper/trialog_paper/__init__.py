@@ -24,7 +24,7 @@ def research_agent(
     Experiments run on the git repository that holds `work_dir`, which becomes one if none does.
     Returns `task`, `success`, `summary`, `stages_completed`, `history`, `stop_reason` and `study`.
     """
-    from .pipeline.agent import research
+    from .research import research
 
     return research(task, runtime, review_runtime, work_dir, max_runtime_s, stop_event)
 
@@ -37,14 +37,14 @@ def _tool(task: str, stages: list[str] | None = None) -> dict[str, Any]:
     among literature, idea, experiment, writing, review, rebuttal, presentation, theory, knowledge
     and project.
     """
-    from .pipeline.agent import detached
+    from .research import detached
 
     return detached(task, stages or [])
 
 
 def _workflow(context: "trialog.Context") -> "trialog.Workflow":
     """From a topic to a paper in which code checks every number and citation."""
-    from .pipeline.workflow import Paper
+    from .workflow import Paper
 
     return Paper(context)
 

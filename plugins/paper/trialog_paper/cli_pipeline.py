@@ -1,66 +1,44 @@
 """`trialog paper run`, `step` and `steps`. Every command imports this, so each imports its own."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import trialog
+from trialog import frame
 from trialog.kit import JsonOption, drive_and_report, given, plain, print_json, suggest, with_flags
 
+from .settings import Settings
 
-def _option(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help, show_default=False)
-
-
-Dir = Annotated[Path | None, _option("DIR", "The work folder. Default: research/ at the root.")]
-Study = Annotated[str | None, _option("STUDY", "Write about this study, and run no new one.")]
-Reviewer = Annotated[str | None, _option("HARNESS:MODEL", "Who reviews: not the author's model.")]
-Venue = Annotated[str | None, _option("NAME", "Whose rubric the panel uses. Default: neurips.")]
-Template = Annotated[Path | None, _option("PATH", "A venue's unpacked template, or its .tex file.")]
-Authors = Annotated[list[str] | None, _option("NAME", "An author. Repeatable.")]
+_INPUTS = frame.fields(Settings)
+_SHARED = [_INPUTS[it] for it in ("dir", "study", "reviewer", "venue", "template")]
+_SHARED.append(replace(_INPUTS["authors"], name="author"))
 
 
 @with_flags()
+@frame.with_inputs([_INPUTS["stages"], _INPUTS["fixed"], *_SHARED])
 def run(
     topic: Annotated[
-        list[str] | None,
-        typer.Argument(help="Default: that of the work folder.", show_default=False),
+        list[str] | None, typer.Argument(help=_INPUTS["topic"].help, show_default=False)
     ] = None,
-    stages: Annotated[list[str] | None, _option("A,B", "Only these stages.")] = None,
-    dir: Dir = None,
-    study: Study = None,
-    reviewer: Reviewer = None,
-    venue: Venue = None,
-    template: Template = None,
-    author: Authors = None,
-    fixed: Annotated[
-        bool, typer.Option("--fixed", help="Run the required steps in order; no model chooses.")
-    ] = False,
     json: JsonOption = False,
     **flags: Any,
 ) -> None:
     """Take a topic to a paper. `trialog steer`, `stop` and `resume` work on the run."""
-    wishes: dict[str, Any] = {"topic": " ".join(topic or []), "fixed": fixed}
-    wishes["stages"] = re.findall(r"[^\s,;]+", " ".join(stages or []).lower())
-    wishes |= {"study": study, "reviewer": reviewer, "venue": venue, "authors": author}
-    _drive(flags, json, dir, template, wishes)
+    stages = re.findall(r"[^\s,;]+", " ".join(flags["stages"] or []).lower())
+    _drive(flags | {"topic": " ".join(topic or []), "stages": stages}, json)
 
 
 @with_flags()
+@frame.with_inputs([_INPUTS["topic"], *_SHARED])
 def step(
     step: Annotated[str, typer.Argument(help="See `trialog paper steps`.")],
     inputs: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)
     ] = None,
-    topic: Annotated[str | None, _option("TEXT", "Default: that of the work folder.")] = None,
-    dir: Dir = None,
-    study: Study = None,
-    reviewer: Reviewer = None,
-    venue: Venue = None,
-    template: Template = None,
-    author: Authors = None,
     json: JsonOption = False,
     **flags: Any,
 ) -> None:
@@ -75,26 +53,19 @@ def step(
             raise trialog.UsageError(f"Give each input once, as KEY=VALUE: {item[:80]!r}. {advice}")
         is_path = value and key in chosen.inputs and chosen.inputs[key].path
         values[key] = str(Path(value).expanduser().resolve()) if is_path else value
-    wishes: dict[str, Any] = {"step": chosen.name, "inputs": values, "topic": topic, "study": study}
-    wishes |= {"reviewer": reviewer, "venue": venue, "authors": author}
-    _drive(flags, json, dir, template, wishes)
+    _drive(flags | {"step": chosen.name, "inputs": values}, json)
 
 
-def _drive(
-    flags: dict[str, Any],
-    json: bool,
-    dir: Path | None,
-    template: Path | None,
-    wishes: dict[str, Any],
-) -> None:
-    from .pipeline import launch
+def _drive(flags: dict[str, Any], json: bool) -> None:
+    from . import launch
 
     project = trialog.Project()
-    paths = {"dir": dir, "template": template}
-    wishes |= {key: launch.place(project, path) for key, path in paths.items() if path}
-    drive_and_report(
-        launch.start(project, launch.configured(project, given(flags)), **wishes), json
-    )
+    flags["authors"] = flags.pop("author")
+    inputs = {it: flags.pop(it) for it in _INPUTS if it in flags}
+    inputs |= {it: launch.place(project, inputs[it]) for it in ("dir", "template") if inputs[it]}
+    # The name in trialog.toml is that of the user's own study.
+    config = frame.project_config(project, given(flags), ignore=["name"])
+    drive_and_report(launch.start(project, config, **inputs), json)
 
 
 def steps(json: JsonOption = False) -> None:

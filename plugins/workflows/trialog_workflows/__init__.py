@@ -1,11 +1,12 @@
 """Workflows: fixed procedures in which a model answers, and code counts, checks and stops."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import trialog
 
-from .table import COMMANDS, LazyCommand, factory
+from .table import COMMANDS, load
 
 if TYPE_CHECKING:
     from trialog.events import Record
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 @trialog.hookimpl
 def trialog_workflows() -> Mapping[str, Callable[..., Any]]:
-    return {name: factory(name) for name in (*COMMANDS, "run")}
+    return {name: _factory(name) for name in (*COMMANDS, "run")}
 
 
 @trialog.hookimpl
@@ -27,3 +28,44 @@ def trialog_observe(record: "Record", config: "trialog.Config") -> None:
         from .run import checkpoint
 
         checkpoint(record, config)
+
+
+def _factory(name: str) -> Callable[..., Any]:
+    def build(context: "trialog.Context") -> Any:
+        from .flow.chain import Chain
+
+        return Chain(context)
+
+    build.__doc__ = COMMANDS.get(name, "The loop, as the first link of a chain.")
+    return build
+
+
+class LazyCommand:
+    """Stands for a command's function, which is made when typer first looks at it."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    @cached_property
+    def __wrapped__(self) -> Callable[..., object]:
+        from .flow.command import command_for
+
+        try:
+            own: Callable[..., object] | None = getattr(load(self.__name__), "command", None)
+            return own or command_for(self.__name__)
+        except Exception as error:
+            problem = str(error)
+
+        def broken() -> None:
+            """Not available: its module did not load."""
+            raise trialog.TrialogError(problem)
+
+        return broken
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("__doc__", "__annotations__"):
+            return getattr(self.__wrapped__, name)
+        return super().__getattribute__(name)
+
+    def __call__(self, **arguments: object) -> object:
+        return self.__wrapped__(**arguments)

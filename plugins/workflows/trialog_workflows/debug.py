@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from trialog import BadAnswer
+from trialog.frame import about
 
-from . import frame
 from .evidence import Proof, put_to_test, remedied
-from .frame import Flow, Result, about, fenced, table
+from .flow import Flow, FlowInputs, Result, fenced, table
 from .shapes.likeness import novelty
 from .shapes.review import WEIGHTS, Severity
 from .shapes.rounds import PATIENCE
@@ -17,7 +17,7 @@ from .shapes.rounds import PATIENCE
 _REMEMBERED = 30
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     symptom: Annotated[str, about("What goes wrong: a message, or a description.")] = ""
     severity: Annotated[Severity, about("The least severe fault to hand on.")] = "low"
     technique: Annotated[str, about("How to search, such as bisect or trace.")] = ""

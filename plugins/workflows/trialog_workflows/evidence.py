@@ -8,7 +8,7 @@ import msgspec
 from trialog import BadAnswer, TrialogError, kit
 
 from . import honesty
-from .frame import Flow
+from .flow import Flow
 
 Verdict = Literal["confirmed", "disproven", "inconclusive"]
 _SHOWN, _TIMEOUT = 6000, 600.0

@@ -7,12 +7,12 @@ import msgspec
 import tomli_w
 
 from trialog import BadAnswer, State, Steps, UsageError, kit
+from trialog.frame import about
 
-from . import frame
-from .frame import Flow, Result, about, checks
+from .flow import Flow, FlowInputs, Result, checks
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     goal: Annotated[str, about("What is to get better.")] = ""
     write: Annotated[bool, about("Write trialog.toml, if there is none.")] = True
 

@@ -9,9 +9,9 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from trialog import BadAnswer, Config, UsageError
+from trialog.frame import about
 
-from . import frame
-from .frame import Flow, Result, about
+from .flow import Flow, FlowInputs, Result
 from .shapes.asking import Text, sift
 from .shapes.likeness import Seen
 from .shapes.prose import bullets, count, inline, page, quoted, table
@@ -30,7 +30,7 @@ _ROLES = {"A": "the leader", "B": "its rival", "AB": "their merger"}
 _LABELS, _LONGEST = "XYZ", 30_000
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     task: Annotated[str, about("The question, proposal or claim.")] = ""
     domain: Annotated[str, about("Such as software, product, business or research.")] = ""
     mode: Annotated[

@@ -7,16 +7,15 @@ import msgspec
 
 from trialog import Config, Project, UsageError, kit
 from trialog.events import DecisionMade, Record, StudyStopped
+from trialog.frame import project_config, read_inputs
 
-from . import frame
-from .frame import Flow, Folder, Result
-from .frame.folder import claim
-from .frame.inputs import read
+from .flow import Flow, FlowInputs, Result
+from .flow.base import new_folder
 
 _TASK = ("goal", "scope", "protect", "verify", "metric", "direction", "guard", "target")
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     evals: bool = False
     evals_interval: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
@@ -51,10 +50,9 @@ class Workflow(Flow[Inputs]):
         """As the first link it inherits everything, so `resume` can change its limits midway."""
         if self.previous is None:
             return {}
-        file = self.project.root / "trialog.toml"
 
         def written() -> dict[str, Any]:
-            table = msgspec.to_builtins(kit.read_config(file if file.exists() else None))
+            table = msgspec.to_builtins(project_config(self.project, {}))
             return {it: table[it] for it in (*_TASK, "bounds", "min_gain", "iterations")}
 
         passed = {key: it for key, it in self.previous.config.items() if key in _TASK}
@@ -66,7 +64,7 @@ class Workflow(Flow[Inputs]):
 
 def checkpoint(record: Record, config: Config) -> None:
     """Print an analysis every so many experiments, and write one at the end."""
-    inputs, event = read(Inputs, config.settings["run"], "run"), record.event
+    inputs, event = read_inputs(Inputs, config.settings["run"], "run"), record.event
     usual = 10 if config.iterations is None else max(1, config.iterations // 3)
     number = event.experiment if isinstance(event, DecisionMade) else 0
     due = number and number % (inputs.evals_interval or usual) == 0
@@ -82,7 +80,10 @@ def checkpoint(record: Record, config: Config) -> None:
     if due:
         text = f"Checkpoint at #{number}: {words.headline(analyse(state))}"
     else:
-        folder = Folder(project, claim(project.root, "loop"))
-        folder.write("evals-summary.md", words.markdown(analyse(state)))
-        text = f"Wrote {folder.name}/evals-summary.md"
+        name = new_folder(project.root, "loop")
+        (project.root / name / ".gitignore").write_text("*\n")
+        (project.root / name / "evals-summary.md").write_text(
+            words.markdown(analyse(state)), "utf-8"
+        )
+        text = f"Wrote {name}/evals-summary.md"
     print(kit.plain(text), file=sys.stderr, flush=True)

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from . import frame
-from .frame import Flow, Result, about
+from trialog.frame import about, as_json
+
+from .flow import Flow, FlowInputs, Result
 from .shapes.asking import Line, Text, sift
 from .shapes.likeness import Seen, words
 from .shapes.prose import count, inline, page, table
@@ -31,7 +32,7 @@ DIMENSIONS = {
 }
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     scenario: Annotated[str, about("The feature or situation to explore.")] = ""
     domain: Annotated[str, about("Such as web, API, CLI or data pipeline.")] = ""
     focus: Annotated[str, about("A dimension for every other round, or any concern.")] = ""
@@ -134,7 +135,7 @@ class Workflow(Flow[Inputs]):
         )
         self.folder.write("edge-cases.md", page("Edge cases", listing(edges, "dimension")))
         if self.inputs.format == "json":
-            self.folder.json("scenarios.json", self.findings)
+            self.folder.write("scenarios.json", as_json(self.findings))
         if self.inputs.format == "gherkin":
             lines = [f"Feature: {self.inputs.scenario}"]
             for it in self.findings:

@@ -1,10 +1,7 @@
 """Every workflow by name. A module is imported only when its command or workflow is used."""
 
-from collections.abc import Callable
-from functools import cached_property
 from importlib import import_module
 from types import ModuleType
-from typing import Any
 
 import trialog
 
@@ -34,44 +31,3 @@ def load(name: str) -> ModuleType:
         raise trialog.TrialogError(
             f"The workflow {name} did not load: {error!r}. Reinstall Trialog."
         ) from error
-
-
-def factory(name: str) -> Callable[..., Any]:
-    def build(context: "trialog.Context") -> Any:
-        from .frame.chain import Chain
-
-        return Chain(context)
-
-    build.__doc__ = COMMANDS.get(name, "The loop, as the first link of a chain.")
-    return build
-
-
-class LazyCommand:
-    """Stands for a command's function, which is made when typer first looks at it."""
-
-    def __init__(self, name: str) -> None:
-        self.__name__ = name
-
-    @cached_property
-    def __wrapped__(self) -> Callable[..., object]:
-        from .frame.command import command_for
-
-        try:
-            own: Callable[..., object] | None = getattr(load(self.__name__), "command", None)
-            return own or command_for(self.__name__)
-        except Exception as error:
-            problem = str(error)
-
-        def broken() -> None:
-            """Not available: its module did not load."""
-            raise trialog.TrialogError(problem)
-
-        return broken
-
-    def __getattribute__(self, name: str) -> Any:
-        if name in ("__doc__", "__annotations__"):
-            return getattr(self.__wrapped__, name)
-        return super().__getattribute__(name)
-
-    def __call__(self, **arguments: object) -> object:
-        return self.__wrapped__(**arguments)

@@ -1,9 +1,9 @@
-r"""The frame on which the stages are built.
+r"""What the stages are built on, over `trialog.frame`.
 
 **Steps.** Each module of `stages/` is one stage, and lists its `STEPS` in the order in which they
 run. A plain model step is a declaration and the prompt `prompts/NAME.md`:
 
-    Step("derive", "Build a derivation from rough notes.", covers=("derive_formula",),
+    Step("derive", "Build a derivation from rough notes.",
          inputs={"notes": Input("The notes.")}, reads={"idea": "idea/idea.json"},
          produces=("theory/derivation.md",))
 
@@ -25,6 +25,7 @@ the work cannot be done. `Work` has all that it may use.
                                 calling `mend_paper`, which builds it and runs the gates
     review/reviews.md           the latest reviews, from the panel or from the user, as Markdown
     replaced/                   a user's version of each file that a step replaced
+    earlier/                    an earlier run's version of each file that a step replaced
 
 **Steps pass results on through those files alone**, so that a later run, or a step called alone,
 starts from whatever an earlier run or the user left. A run skips a `required` step whose files are
@@ -39,7 +40,9 @@ checks its numbers and citations. Only the packages of texlive-latex-recommended
 texlive-pictures may be used.
 """
 
-from .step import Failed, Input, Step
+from trialog.frame import Failed
+
+from .step import Input, Step
 from .work import Work
 
 __all__ = ["Failed", "Input", "Step", "Work"]

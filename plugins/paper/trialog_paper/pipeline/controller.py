@@ -6,9 +6,10 @@ from typing import Any
 import msgspec
 
 from trialog import BadAnswer, UsageError
+from trialog.frame import Failed
 
-from ..stages import DEFAULT, ORDERED, STAGES
-from .step import Failed, Step
+from ..settings import DEFAULT, ORDERED, STAGES
+from .step import Step
 from .work import Work
 
 MOST_VISITS, VISITS_PER_STAGE, STEPS_PER_VISIT = 16, 3, 20

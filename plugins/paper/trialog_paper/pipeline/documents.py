@@ -8,10 +8,11 @@ from pathlib import Path
 import msgspec
 
 from trialog import TrialogError
+from trialog.frame import Failed
 
 from .. import indexes, tex
 from ..tex.document import shown
-from .step import LONGEST_INPUT, Failed
+from .step import LONGEST_INPUT
 from .work import Work
 
 KINDS = "LaTeX, PDF, DOCX, Markdown, HTML or plain text"

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from trialog import BadAnswer, InfrastructureError
+from trialog.frame import Failed
 
 from ..indexes.bibtex import as_latex
-from .step import Failed
 from .work import Work
 
 GENERATED = "generated"

@@ -6,14 +6,10 @@ from typing import Any
 
 import msgspec
 
-from trialog import TrialogError, UsageError
+from trialog import UsageError
 from trialog.kit import suggest
 
 LONGEST_INPUT = 400_000
-
-
-class Failed(TrialogError):
-    """A step could not do its work, for a reason that is in the record. The run may go on."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,6 @@ class Step:
 
     name: str
     summary: str
-    covers: tuple[str, ...] = ()  # its rows in docs/paper-steps.md
     inputs: Mapping[str, Input] = field(default_factory=dict)
     needs: tuple[str, ...] = ()  # it cannot start without these
     watches: tuple[str, ...] = ()  # a write under one of these makes a required step due again

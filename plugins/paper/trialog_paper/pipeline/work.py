@@ -1,33 +1,35 @@
-"""What a step is given."""
+"""The object through which a step uses the work folder, the models and the indexes."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
-from trialog import Reply, Steps, UsageError
+from trialog import Steps, UsageError
+from trialog.frame import Failed, Frame, as_json
 from trialog.kit import Prompts
 
 from .. import indexes
-from .folder import Folder
-from .settings import NAME, Settings
-from .step import Failed, Step
+from ..settings import NAME, Settings
+from .step import Step
 
 T = TypeVar("T")
 LIBRARY, TOPIC = "literature/works.json", "topic.md"
 PROMPTS = Path(__file__).parents[1] / "prompts"
 
 
-class Work:
-    """The work folder, the models and the indexes. Every method is safe to replay."""
+class Work(Frame):
+    """One run of the pipeline. Every method is safe to replay.
+
+    Use `folder` inside `steps.do` only, as when a step makes a binary file.
+    """
 
     def __init__(self, steps: Steps, settings: Settings, catalog: Mapping[str, Step]) -> None:
-        self.steps, self.settings, self.catalog = steps, settings, catalog
-        #: For use inside `steps.do` only, as when a step makes a binary file.
-        self.folder = Folder(steps.project.root / settings.dir, steps)
+        super().__init__(steps, NAME, settings.dir, Prompts(steps.project, NAME, PROMPTS))
+        self.settings, self.catalog = settings, catalog
         #: Every path that this run has written, in order.
         self.written: list[str] = []
         #: For each step that ran to its end, how long `written` was then.
@@ -39,7 +41,6 @@ class Work:
         #: HARNESS or HARNESS:MODEL, and whether that is another than the author.
         self.reviewer = re.sub("^(?=:)", steps.config.team[0][0], reviewer).rstrip(":")
         self.second_opinion = self.reviewer != team[0]
-        self._prompts = Prompts(steps.project, NAME, PROMPTS)
         self.topic = (self.read(TOPIC) or "").strip() or settings.topic
 
     def call(self, name: str, /, **given: object) -> str:
@@ -57,40 +58,16 @@ class Work:
 
     def _plain(self, step: Step, inputs: dict[str, Any]) -> str:
         files = {name: self.read(path) or "" for name, path in step.reads.items()}
-        answer = self.ask(step.name, step.schema, reviewer=step.reviewer, **files, **inputs)
+        agent = self.reviewer if step.reviewer else ""
+        answer = self.ask(step.name, step.schema, agent=agent, **files, **inputs)
         text = f"{answer}\n" if step.schema is str else as_json(answer)
         if not step.produces:
             return text.rstrip()
         self.write(step.produces[0], text)
         return f"See {self.folder.path(step.produces[0])}"
 
-    def ask(
-        self,
-        prompt: str,
-        schema: type[T],
-        check: Callable[[T], object] = lambda answer: None,
-        /,
-        *,
-        reviewer: bool = False,
-        commit: str = "",
-        **values: Any,
-    ) -> T:
-        """Fill in `prompts/<prompt>.md` with `topic` and `values`, and get an answer.
-
-        `check` raises `BadAnswer` to have it corrected. The model cannot see the work folder.
-        """
-        agent = self.reviewer if reviewer else ""
-        text = self._prompts.render(prompt, **{"topic": self.topic, **values})
-        return self.steps.ask(prompt, text, schema, check, agent=agent, commit=commit)
-
-    def edit(self, prompt: str, commit: str, /, **values: object) -> Reply:
-        """Let the author's model change the repository's code, in a commit on top of `commit`."""
-        text = self._prompts.render(prompt, **{"topic": self.topic, **values})
-        return self.steps.edit(prompt, text, commit=commit)
-
-    def say(self, text: str) -> None:
-        """A line of progress."""
-        self.steps.record("paper.noted", text)
+    def shared_values(self) -> dict[str, object]:
+        return {"topic": self.topic}
 
     def missing(self, paths: Iterable[str]) -> list[str]:
         def look(paths: list[str]) -> list[str]:
@@ -141,13 +118,17 @@ class Work:
 
     def write(self, path: str, text: str | None) -> None:
         """Write a file, or remove it with None. A user's version is kept, with a warning."""
-        data = None if text is None else text.encode()
 
         def save(path: str, digest: str | None) -> None:
-            self.folder.put(path, data)
+            if text is None:
+                self.folder.put(path, None)
+            else:
+                self.folder.write(path, text)
 
         self.folder.path(path)
-        self.steps.do("save", save, path, None if data is None else sha256(data).hexdigest())
+        self.steps.do(
+            "save", save, path, None if text is None else sha256(text.encode()).hexdigest()
+        )
         self.written.append(path)
 
     def save(self, path: str, value: object) -> None:
@@ -175,7 +156,3 @@ class Work:
         if works != known:
             self.save(LIBRARY, works)
         return indexes.cite_keys(works)
-
-
-def as_json(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"

@@ -8,11 +8,7 @@ from trialog import UsageError
 from trialog.kit import suggest
 
 from ..pipeline import Step
-
-#: Each builds on those before it.
-ORDERED = ("literature", "idea", "experiment", "writing", "review", "rebuttal", "presentation")
-STAGES = (*ORDERED, "theory", "knowledge", "project")
-DEFAULT = tuple(it for it in ORDERED if it != "rebuttal")
+from ..settings import STAGES
 
 
 @cache
@@ -30,6 +26,4 @@ def find(name: str) -> Step:
     wanted = name.strip().lower().replace("-", "_")
     if step := catalog().get(wanted):
         return step
-    covering = [it.name for it in catalog().values() if wanted in it.covers]
-    advice = f"Use {covering[0]}." if covering else suggest(wanted, catalog())
-    raise UsageError(f"There is no step {name!r}. {advice}")
+    raise UsageError(f"There is no step {name!r}. {suggest(wanted, catalog())}")

@@ -104,7 +104,9 @@ def _novelty(work: Work, idea: Idea) -> Novelty:
             if not quote or quote not in record:
                 raise BadAnswer(f"{it.quote!r} is not in the title or abstract of {it.key}.")
 
-    answer = work.ask("check_novelty", Comparison, check, reviewer=True, idea=idea, papers=papers)
+    answer = work.ask(
+        "check_novelty", Comparison, check, agent=work.reviewer, idea=idea, papers=papers
+    )
     for it in answer.closest:
         it.key = admit(work, papers[it.key])
     return Novelty(answer.verdict, answer.reason, [it.id for it in papers.values()], answer.closest)
@@ -173,7 +175,6 @@ STEPS = (
     Step(
         "generate_ideas",
         "Propose testable hypotheses that address gaps in the survey.",
-        covers=("generate_ideas",),
         inputs={"count": Input("How many.", 4), "direction": Input("Where to look.", "")},
         produces=(IDEAS,),
         required=True,
@@ -182,7 +183,6 @@ STEPS = (
     Step(
         "check_novelty",
         "Search for each idea, and compare it with the papers found.",
-        covers=("check_novelty",),
         needs=(IDEAS,),
         produces=(NOVELTY,),
         required=True,
@@ -191,7 +191,6 @@ STEPS = (
     Step(
         "rank_ideas",
         "Drop the published ideas, order the rest, and choose the first.",
-        covers=("rank_ideas",),
         needs=(IDEAS, NOVELTY),
         produces=(IDEA,),
         required=True,
@@ -200,14 +199,12 @@ STEPS = (
     Step(
         "refine_idea",
         "Sharpen a loose direction into one method, check its novelty and choose it.",
-        covers=("refine_research",),
         inputs={"direction": Input("The direction, or what to change in the chosen idea.")},
         run=refine,
     ),
     Step(
         "find_idea",
         "Generate, check and rank ideas afresh.",
-        covers=("run_idea",),
         manual=True,
         run=find,
     ),

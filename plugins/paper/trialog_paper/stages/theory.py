@@ -92,7 +92,9 @@ def _argue(work: Work, prompt: str, kind: str, given: str) -> str:
             raise BadAnswer(f"Name a step from 1 to {len(argument.steps)}, or 0 for the whole.")
 
     try:
-        found = work.ask("doubt_argument", Objections, aimed, reviewer=True, text=text).objections
+        found = work.ask(
+            "doubt_argument", Objections, aimed, agent=work.reviewer, text=text
+        ).objections
         lines = [f"- {f'Step {it.step}' if it.step else 'Overall'}: {it.objection}" for it in found]
         reading = "\n".join(lines) or "It raised no objection, which proves nothing."
     except BadAnswer:
@@ -165,21 +167,18 @@ STEPS = (
     Step(
         "derive_formula",
         "Build a derivation from rough notes. It is marked as unchecked.",
-        covers=("derive_formula",),
         inputs={"notes": Input("What is known, and what is to be derived.")},
         run=derive_formula,
     ),
     Step(
         "write_proof",
         "Prove a claim, correct it or refute it. The proof is marked as unchecked.",
-        covers=("write_proof",),
         inputs={"claim": Input("The claim, with its assumptions.")},
         run=write_proof,
     ),
     Step(
         "write_grant",
         "Draft a grant proposal in a funder's format.",
-        covers=("write_grant_proposal",),
         inputs={
             "call": Input("The funder and scheme, with the sections and criteria of its call."),
             "facts": Input("The team, budget and duration. What is missing is marked TODO.", ""),

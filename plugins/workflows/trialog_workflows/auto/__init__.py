@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from trialog import BadAnswer, Config, UsageError
+from trialog.frame import about
 
-from .. import frame
-from ..frame import Flow, Handoff, Result, about
+from ..flow import Flow, FlowInputs, Handoff, Result
 from .pins import CommandCheck, MetricCheck, Reading, derive_command, derive_metric
 from .routes import PLANS, Route, classify
 
@@ -18,7 +18,7 @@ _FIXED: dict[str, dict[str, Any]] = {"plan": {"write": False}, "probe": {"mode":
 _GOAL_AS = {"security": "focus", "ship": "what", "learn": "topics"}
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     goal: Annotated[str, about("What you want, in plain words.")] = ""
     check: Annotated[
         str, about("Exits 0 once the goal is met. Default: the agent proposes one.", "CMD")

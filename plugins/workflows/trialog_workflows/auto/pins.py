@@ -11,7 +11,7 @@ from trialog import BadAnswer, kit
 from .. import honesty
 from ..evidence import ending, execute
 from ..fix import tally
-from ..frame import Flow, Handoff, checks
+from ..flow import Flow, Handoff, checks
 from ..plan import measure
 
 _PLAN = ("goal", "scope", "protect", "verify", "metric", "direction", "guard")

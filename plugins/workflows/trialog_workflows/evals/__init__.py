@@ -11,9 +11,9 @@ import typer
 
 import trialog
 from trialog import kit
+from trialog.frame import about
 
-from .. import frame
-from ..frame import Flow, Result, about
+from ..flow import Flow, FlowInputs, Result
 from . import sources, words
 from .analysis import Analysis, analyse
 
@@ -64,7 +64,7 @@ def command(
         print(kit.plain(render(analysis)), end="")
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     source: Annotated[str, about(_SOURCE)] = ""
 
 

@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from trialog import BadAnswer, Reply, kit
+from trialog.frame import about
 
-from .. import frame, honesty
+from .. import honesty
 from ..evidence import Proof, ending, execute, put_to_test, remedied
-from ..frame import Flow, Result, about, table
+from ..flow import Flow, FlowInputs, Result, table
 from . import tally
 
 _PATIENCE = 5  # attempts in a row that were not kept
@@ -19,7 +20,7 @@ _MOST_FINDINGS = 20
 _CHECKER = re.compile(r"\b(?:mypy|ruff|tsc|eslint|flake8|pyright|pylint|rustc)\b[^;&|\n]*")
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     target: Annotated[
         str, about("Shows the errors. Default: the agent finds the project's own.", "CMD")
     ] = ""

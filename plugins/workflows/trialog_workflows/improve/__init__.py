@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Annotated
 
 from trialog import Config, UsageError
+from trialog.frame import about
 
-from .. import frame
-from ..frame import Flow, Result, about
+from ..flow import Flow, FlowInputs, Result
 from ..shapes.asking import sift
 from ..shapes.likeness import Seen
 from ..shapes.prose import count
@@ -26,7 +26,7 @@ AREAS = {
 _CONTEXT = 6000
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     goal: Annotated[str, about("The product, or the part of it, to improve.")] = ""
     icp: Annotated[str, about("The ideal customer.")] = ""
     discover: Annotated[

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..frame import Flow
+from ..flow import Flow
 from ..shapes.asking import sift
 from ..shapes.prose import slug
 from . import reports

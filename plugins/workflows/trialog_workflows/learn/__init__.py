@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from trialog import Config, UsageError
 
-from ..frame import Flow, Result
+from ..flow import Flow, Result
 from ..shapes.asking import sift
 from ..shapes.prose import count, slug
 from . import pages, wiki

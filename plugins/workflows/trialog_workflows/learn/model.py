@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from .. import frame
-from ..frame import about
+from trialog.frame import about
+
+from ..flow import FlowInputs
 from ..shapes.asking import Line, Text
 
 DEPTHS = {
@@ -17,7 +18,7 @@ DEPTHS = {
 FORMATS = {"markdown": ".md", "json": ".json", "rst": ".rst"}
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     mode: Annotated[
         Literal["", "init", "update", "check", "summarize", "wiki"],
         about("Default: update if there are generated pages, else init."),

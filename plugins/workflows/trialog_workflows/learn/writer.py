@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from ..frame import Flow, Result
+from ..flow import Flow, Result
 from ..shapes.asking import sift
 from ..shapes.rounds import Rounds
 from . import pages

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from .. import frame
-from ..frame import Flow, Result, about
+from trialog.frame import about
+
+from ..flow import Flow, FlowInputs, Result
 from ..shapes.asking import panel, sift
 from ..shapes.prose import bullets, count
 from ..shapes.review import WEIGHTS, FailOn, Remit, cited, gate, remit, same_defect, tally
@@ -16,7 +17,7 @@ from . import reports
 from .model import HOSTILE, PERSONAS, Analysis, Claim, Finding, Objections, Vote, Votes
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     goal: Annotated[str, about("What the panel is to look at.")] = ""
     depth: Annotated[
         Depth, about("3, 5 or 8 personas, for 1, 2 or 3 rounds.", "shallow|standard|deep")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..frame import fenced
+from ..flow import fenced
 from ..shapes.asking import Sifted
 from ..shapes.prose import bullets, inline, page, table
 from .model import Analysis, Finding, Votes

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from trialog import kit
+from trialog.frame import about
 
-from .. import frame
-from ..frame import Flow, Result, about, checks
+from ..flow import Flow, FlowInputs, Result, checks
 from ..shapes.asking import panel, sift
 from ..shapes.likeness import Seen
 from ..shapes.prose import count
@@ -20,7 +20,7 @@ from .model import HOSTILE, PERSONAS, Constraint, Draft, Drafts, Loop, Questions
 _BASES = ("assumed", "code", "user")
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     topic: Annotated[str, about("What to find the requirements of.")] = ""
     depth: Annotated[Depth, about("5, 15 or 30 rounds.", "shallow|standard|deep")] = "standard"
     personas: Annotated[int, about("How many of the eight take turns.", ge=3, le=8)] = 6

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
-from ..frame import fenced
+from ..flow import fenced
 from ..shapes.prose import bullets, inline, page, table
 from .model import Constraint, Loop
 

@@ -6,8 +6,8 @@ import msgspec
 
 from trialog import Config, InfrastructureError, TrialogError, UsageError
 
-from ..frame import Flow, Result, Unanswered
-from ..frame.command import command_for
+from ..flow import Flow, Result, Unanswered
+from ..flow.command import command_for
 from . import findings, history, report
 from .gate import Gate
 from .inputs import Inputs
@@ -80,9 +80,8 @@ class Workflow(Flow[Inputs]):
         gate = Gate(self.steps, inputs, base, candidate)
         gate.run()
         now = self.now()  # one step, however many rows
-        for row in report.notable(gate.rows):
-            cells = map(report.cells(row).get, report.COLUMNS)
-            self.folder.append("regression-results.tsv", [cycle, now, *cells])
+        rows = map(report.cells, report.notable(gate.rows))
+        self.results.add(*([cycle, now, *map(it.get, report.COLUMNS)] for it in rows))
         return gate
 
     def _conclude(self, gate: Gate, span: history.Span, candidate: str, inputs: Inputs) -> Result:

@@ -5,15 +5,15 @@ from math import prod
 from typing import Annotated, Literal
 
 from trialog import UsageError, kit
+from trialog.frame import about
 
-from .. import frame
-from ..frame import about
+from ..flow import FlowInputs
 from .findings import HARD, MEASURED
 
 _DIMENSIONS = (*HARD, *MEASURED, "visual-ui")
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     base: Annotated[
         str, about("What to compare with. Default: where HEAD left main or master.", "REF")
     ] = ""

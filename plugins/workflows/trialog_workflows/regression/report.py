@@ -5,7 +5,9 @@ from typing import Any
 
 import msgspec
 
-from ..frame import Folder, table
+from trialog.frame import Folder
+
+from ..flow import table
 from .findings import HARD, MEASURED, Row, score, verdict
 
 COLUMNS = (

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import msgspec
 
-from .. import frame
-from ..frame import Flow, Result, about
+from trialog.frame import about, as_json
+
+from ..flow import Flow, FlowInputs, Result
 from ..shapes.asking import sift
 from ..shapes.likeness import Seen
 from ..shapes.prose import count
@@ -18,7 +19,7 @@ from . import reports, sarif
 from .model import OWASP, ROLES, STRIDE, Finding, Review, ThreatModel
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     focus: Annotated[str, about("What matters most, such as authentication.")] = ""
     depth: Annotated[Depth, about("5, 15 or 30 rounds.", "quick|standard|deep")] = "standard"
     diff: Annotated[bool, about("Review only the files changed since the last review.")] = False
@@ -149,7 +150,7 @@ class Workflow(Flow[Inputs]):
         pages = reports.of_review("\n".join(lines), found, self._reviews, self._vectors.items)
         for name, text in pages.items():
             self.folder.write(name, text)
-        self.folder.json("findings.sarif", sarif.log(found, shortfall))
+        self.folder.write("findings.sarif", as_json(sarif.log(found, shortfall)))
         return "\n".join(
             [*lines, *(f"  {it.severity}: {it.title} ({it.place})" for it in found[:10])]
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..frame import fenced
+from ..flow import fenced
 from ..shapes.prose import bullets, inline, page, table
 from .model import OWASP, STRIDE, Finding, ThreatModel
 

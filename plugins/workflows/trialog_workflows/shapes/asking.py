@@ -7,7 +7,7 @@ from msgspec import Meta, Struct, structs
 
 from trialog import BadAnswer
 
-from ..frame import Flow
+from ..flow import Flow
 
 T = TypeVar("T")
 # Answers are put into later prompts, so their size is bounded.

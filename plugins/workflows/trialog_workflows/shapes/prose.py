@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from trialog import kit
 
-from .. import frame
+from ..flow import markdown
 
 # A code span is inert. After a space, no bare address can swallow its opening mark.
 _SPAN_OR_MARK = re.compile(r"((?<!\S)`[^`]+`(?!`))|[\\<\[`]|^[#~]")
@@ -20,7 +20,7 @@ def inline(text: object) -> str:
 def quoted(text: str) -> str:
     """A long answer as a quotation, or as a code block if it has code blocks of its own."""
     if re.search(r"```|~~~", text):
-        return frame.fenced(text, "markdown")
+        return markdown.fenced(text, "markdown")
     lines = (re.sub(r"^#+ +(.+)", r"**\1**", it) for it in text.split("\n"))
     indented = (" " * (len(it) - len(it.lstrip(" "))) + inline(it) for it in lines)
     return "\n".join(f"> {it}".rstrip() for it in indented)
@@ -31,7 +31,7 @@ def bullets(items: Iterable[object]) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return frame.table(header, listed) if (listed := list(rows)) else "None.\n"
+    return markdown.table(header, listed) if (listed := list(rows)) else "None.\n"
 
 
 def page(title: str, *blocks: str) -> str:

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Struct, structs
 
 from trialog import BadAnswer, kit
+from trialog.frame import about
 
 from ..checkout import changes
-from ..frame import Flow, about
+from ..flow import Flow
 from .asking import Text
 from .likeness import overlap
 from .prose import count

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sized
 from typing import Any, Literal
 
-from ..frame import Flow, Result
-from ..frame.flow import Status
+from ..flow import Flow, Result, Status
 
 PATIENCE = 3
 Depth = Literal["shallow", "quick", "standard", "deep"]

@@ -6,8 +6,8 @@ from math import ceil
 from trialog import BadAnswer, Config, UsageError
 
 from ..checkout import git
-from ..frame import Flow, Result, fenced, table
-from ..frame.flow import Status
+from ..flow import Flow, Result, Status, fenced, table
+from ..flow.tsv import TsvFile
 from ..regression.usual import usual_test
 from .detached import Done
 from .inputs import Inputs, asks_for_auto, standing_approval
@@ -43,7 +43,8 @@ class Workflow(Flow[Inputs]):
     def work(self) -> Result:
         self._entries: list[tuple[str, str, str, Done]] = []
         self._plan, self._shipped = self.inputs.plan, "no"
-        self.folder.write("ship-log.tsv", "timestamp\tphase\tcommand\toutcome\tnotes\n")
+        header = "timestamp", "phase", "command", "outcome", "notes"
+        self._tsv_log = TsvFile(self.folder, "ship-log.tsv", header)
         self._auto = self._explicit_auto()
         if self.inputs.rollback:
             return self._roll_back()
@@ -239,7 +240,7 @@ class Workflow(Flow[Inputs]):
 
     def _note(self, phase: str, command: str, done: Done) -> Done:
         now = self.now()
-        self.folder.append("ship-log.tsv", [now, phase, command, done.outcome, done.output[-200:]])
+        self._tsv_log.add([now, phase, command, done.outcome, done.output[-200:]])
         if not self._entries or self._entries[-1][1:] != (phase, command, done):
             self.say(f"{phase}: {done.outcome}: {shown(command)[:200]}")
             self._entries.append((now, phase, command, done))

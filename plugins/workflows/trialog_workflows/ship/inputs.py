@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from trialog import Config, UsageError, kit
+from trialog import Config, Project, UsageError
+from trialog.frame import about, project_config, read_inputs
 
-from .. import frame
-from ..frame import about
-from ..frame.inputs import read
+from ..flow import FlowInputs
 from .plan import STAGES, Item, Plan
 
 
-class Inputs(frame.Inputs):
+class Inputs(FlowInputs):
     what: Annotated[str, about("What to ship, and where to.")] = ""
     type: Annotated[
         str, about("Such as code-pr, code-release, deployment, content or research.", "KIND")
@@ -49,9 +48,9 @@ class Inputs(frame.Inputs):
 
 
 def asks_for_auto(config: Config) -> bool:
-    return read(Inputs, config.settings.get("ship", {}), "ship").auto
+    return read_inputs(Inputs, config.settings.get("ship", {}), "ship").auto
 
 
 def standing_approval(root: Path) -> bool:
-    file = root / "trialog.toml"
-    return file.exists() and asks_for_auto(kit.read_config(file, {}))
+    """Whether trialog.toml itself turns the question of approval off."""
+    return asks_for_auto(project_config(Project(root), {}))

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from trialog import BadAnswer
 
-from ..frame.checks import must_be_able_to_fail
+from ..flow.checks import must_be_able_to_fail
 
 _MOST_ITEMS = 30
 _OUTWARD = re.compile(

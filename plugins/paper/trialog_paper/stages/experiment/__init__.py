@@ -13,7 +13,6 @@ STEPS = (
     Step(
         "design_experiment",
         "Plan a study of the idea: its metric, its measuring command and what may change.",
-        covers=("design_experiments",),
         needs=("idea/idea.json",),
         produces=(study.PLAN,),
         required=True,
@@ -22,7 +21,6 @@ STEPS = (
     Step(
         "build_experiment",
         "Write the baseline and the measuring code, if the repository lacks them.",
-        covers=("experiment_bridge",),
         needs=(study.PLAN,),
         produces=(study.CODE,),
         required=True,
@@ -31,7 +29,6 @@ STEPS = (
     Step(
         "run_experiment",
         "Run the study, then measure its gain and each kept change afresh.",
-        covers=("run_experiment",),
         needs=(study.PLAN, study.CODE),
         produces=(STUDIES,),
         required=True,
@@ -48,7 +45,6 @@ STEPS = (
     Step(
         "ablate_components",
         "Split the final method into components, and measure it without each.",
-        covers=("plan_ablations",),
         inputs={"most": Input("How many variants at most.", 3)},
         needs=(STUDIES,),
         run=ablations.ablate,
@@ -56,7 +52,6 @@ STEPS = (
     Step(
         "diagnose_runs",
         "Read the runs' output for divergence, overfitting and a stalled search.",
-        covers=("check_training",),
         needs=(STUDIES,),
         produces=(record.DIAGNOSIS,),
         run=record.diagnose,
@@ -64,7 +59,6 @@ STEPS = (
     Step(
         "run_experiments",
         "Design, build, run and export afresh.",
-        covers=("run_experiments",),
         manual=True,
         run=run_all,
     ),

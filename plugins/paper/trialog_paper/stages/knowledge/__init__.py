@@ -11,7 +11,6 @@ STEPS = (
     Step(
         "wiki_init",
         "Start the wiki, empty or with a copy of your notes, and give each page a type.",
-        covers=("wiki_init", "wiki_import", "wiki_migrate"),
         inputs={"source": Input("A folder of Markdown notes to copy in.", "", path=True)},
         produces=("wiki/Home.md",),
         required=True,
@@ -21,7 +20,6 @@ STEPS = (
     Step(
         "wiki_import_survey",
         "Put the survey's topics and papers in the wiki.",
-        covers=("wiki_import_litreview",),
         needs=(SURVEY,),
         model=False,
         run=upkeep.wiki_import_survey,
@@ -29,21 +27,18 @@ STEPS = (
     Step(
         "wiki_ingest",
         "Read a paper, and give it a page.",
-        covers=("wiki_ingest",),
         inputs=PAPER | {"topic": _FILED},
         run=growth.wiki_ingest,
     ),
     Step(
         "wiki_survey",
         "Write a topic's overview from its pages.",
-        covers=("wiki_survey",),
         inputs={"topic": _TOPIC},
         run=growth.wiki_survey,
     ),
     Step(
         "wiki_research",
         "Search in one direction, add the best papers that are new, and renew their topics.",
-        covers=("wiki_research",),
         inputs={
             "direction": Input("The question to look into."),
             "topic": _FILED,
@@ -54,14 +49,12 @@ STEPS = (
     Step(
         "wiki_refactor",
         "Split a crowded topic into two to four.",
-        covers=("wiki_refactor",),
         inputs={"topic": _TOPIC},
         run=growth.wiki_refactor,
     ),
     Step(
         "wiki_rename",
         "Rename a page, with its folder and every link to it.",
-        covers=("wiki_rename",),
         inputs={"page": Input("Its name or path."), "to": Input("Its new name.")},
         model=False,
         run=upkeep.wiki_rename,
@@ -69,14 +62,12 @@ STEPS = (
     Step(
         "wiki_dedup",
         "Merge the pages that are about one paper, keeping all their text.",
-        covers=("wiki_dedup",),
         model=False,
         run=upkeep.wiki_dedup,
     ),
     Step(
         "wiki_lint",
         "Report broken links, orphans, duplicates, and faults of metadata and folders.",
-        covers=("wiki_lint",),
         required=True,
         model=False,
         run=upkeep.wiki_lint,
@@ -84,7 +75,6 @@ STEPS = (
     Step(
         "review_runs",
         "Count what failed in earlier runs, and suggest changes to prompts and settings.",
-        covers=("meta_optimize",),
         produces=(lessons.LESSONS,),
         manual=True,
         run=lessons.review_runs,

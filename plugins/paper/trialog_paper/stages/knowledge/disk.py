@@ -8,7 +8,6 @@ from pathlib import Path, PurePosixPath
 
 from ... import wiki
 from ...pipeline import Failed, Work
-from ...pipeline.folder import LARGEST
 
 ROOT = "wiki"
 _MOST_FILES = 20_000
@@ -68,8 +67,11 @@ def bring_in(work: Work, source: str) -> list[str]:
         if len(names := _files(folder)) > _MOST_FILES:
             return [], f"{source} has over {_MOST_FILES:,} files. Name a folder of notes alone."
         for name in names:
-            if (file := folder / name).stat().st_size > LARGEST:
-                return [], f"{file} is over the limit of {LARGEST >> 20} MB. Move it away."
+            if (file := folder / name).stat().st_size > work.folder.LARGEST:
+                return (
+                    [],
+                    f"{file} is over the limit of {work.folder.LARGEST >> 20} MB. Move it away.",
+                )
             try:
                 file.read_text("utf-8") if name.endswith(".md") else None
             except UnicodeDecodeError:

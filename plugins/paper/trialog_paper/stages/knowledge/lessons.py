@@ -10,8 +10,8 @@ from trialog import BadAnswer
 from trialog.events import PluginEvent, StudyStopped
 
 from ...pipeline import Failed, Work
-from ...pipeline.settings import NAME
 from ...pipeline.work import PROMPTS
+from ...settings import NAME
 from ..literature.grounding import plain
 
 LESSONS = "knowledge/lessons.md"

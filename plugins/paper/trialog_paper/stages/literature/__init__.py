@@ -40,7 +40,6 @@ STEPS = (
     Step(
         "survey_literature",
         "Search, screen and restructure in rounds, then write the survey.",
-        covers=("run_literature",),
         inputs={
             "rounds": Input("Rounds at most. One that includes no new paper is the last.", 2),
             "read": Input("How many of the most cited papers to read in full.", 3),
@@ -52,21 +51,18 @@ STEPS = (
     Step(
         "find_surveys",
         "Fix the criteria for inclusion, and search for earlier surveys.",
-        covers=("seed_surveys",),
         produces=(SURVEY,),
         run=collect.find_surveys,
     ),
     Step(
         "map_topics",
         "Draw the tree of topics, or redraw it to fit the papers found.",
-        covers=("extract_framework", "evolve_framework"),
         needs=(SURVEY,),
         run=collect.map_topics,
     ),
     Step(
         "search_papers",
         "Search the indexes, and add what they return to the records to be screened.",
-        covers=("search_papers_for_topic", "search_arxiv", "search_semantic_scholar"),
         inputs={
             "query": Input("A few words. Default: each topic's queries not yet made.", ""),
             "source": Input(
@@ -83,21 +79,18 @@ STEPS = (
     Step(
         "screen_papers",
         "Include or exclude each new record. Those included get a topic, and may be cited.",
-        covers=("annotate_papers",),
         needs=(SURVEY,),
         run=collect.screen_papers,
     ),
     Step(
         "digest_paper",
         "Read one paper, and make notes with quotations that code checks.",
-        covers=("digest_paper",),
         inputs=PAPER,
         run=reading.digest_paper,
     ),
     Step(
         "write_survey",
         "Write the survey from the included papers, one section at a time.",
-        covers=("synthesize_literature",),
         needs=(SURVEY,),
         produces=(REVIEW,),
         run=report.write_survey,
@@ -105,7 +98,6 @@ STEPS = (
     Step(
         "count_screening",
         "Count the records found, removed, screened and included.",
-        covers=("prisma_report",),
         needs=(SURVEY,),
         produces=(report.SCREENING,),
         model=False,

@@ -141,7 +141,6 @@ STEPS = (
     Step(
         "make_slides",
         "Make a Beamer deck from the paper.",
-        covers=("generate_slides",),
         inputs={
             "minutes": _MINUTES,
             "audience": Input("Who will listen.", "researchers in the field, but not the subfield"),
@@ -155,7 +154,6 @@ STEPS = (
     Step(
         "make_poster",
         "Make a poster of one page from the paper.",
-        covers=("generate_poster",),
         inputs={
             "size": Input("The paper size.", "a0", ("a0", "a1")),
             "portrait": Input("Upright, in two columns, in place of wide, in three.", False),
@@ -167,7 +165,6 @@ STEPS = (
     Step(
         "speaker_notes",
         "Write what to say on each slide, timed by code.",
-        covers=("generate_speaker_notes",),
         inputs={"minutes": _MINUTES},
         needs=(SLIDES,),
         produces=(_pdf(NOTES), NOTES),

@@ -9,7 +9,7 @@ from trialog.kit import suggest
 from ...pipeline import Failed, Input, Step, Work
 from ...pipeline.controller import Controller
 from ...pipeline.manuscript import MAIN
-from .. import DEFAULT, ORDERED
+from ...settings import DEFAULT, ORDERED
 from . import brief, submission
 
 
@@ -37,7 +37,6 @@ STEPS = (
     Step(
         "init_project",
         "Lay out the work folder, with the first questions. It replaces nothing.",
-        covers=("init_research",),
         produces=(brief.QUESTIONS, brief.GUIDE),
         required=True,
         model=False,
@@ -46,7 +45,6 @@ STEPS = (
     Step(
         "interview",
         "Turn your answers into the brief, and ask what is still unclear.",
-        covers=("socratic_plan",),
         inputs={"answer": Input(f"What you want to add to {brief.QUESTIONS}.", "")},
         produces=(brief.BRIEF,),
         manual=True,
@@ -55,7 +53,6 @@ STEPS = (
     Step(
         "run_pipeline",
         "Lay out the folder, run the stages in a fixed order, and check the submission.",
-        covers=("research_pipeline",),
         inputs={
             "stages": Input("Only these, with commas. Default: all but the rebuttal.", ""),
             "start": Input("The first stage.", ORDERED[0], ORDERED),

@@ -9,7 +9,7 @@ from trialog import BadAnswer
 
 from ... import wiki
 from ...pipeline import Work
-from .. import ORDERED
+from ...settings import ORDERED
 from ..literature.grounding import quotes
 
 BRIEF, QUESTIONS, GUIDE = "project/brief.md", "project/questions.md", "README.md"

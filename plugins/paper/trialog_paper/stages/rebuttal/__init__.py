@@ -31,7 +31,6 @@ STEPS = (
     Step(
         "write_rebuttal",
         "Split the reviews, plan, draft and check the reply, and redraft once if need be.",
-        covers=("run_rebuttal",),
         inputs=_FILE | _LIMIT,
         needs=(MAIN,),
         watches=(REVIEWS,),
@@ -42,7 +41,6 @@ STEPS = (
     Step(
         "parse_reviews",
         "Split the reviews into concerns, each quoted from them.",
-        covers=("parse_reviews",),
         inputs=_FILE,
         produces=(CONCERNS,),
         run=concerns.parse_reviews,
@@ -50,7 +48,6 @@ STEPS = (
     Step(
         "plan_rebuttal",
         "Group the concerns, and choose a response to each.",
-        covers=("build_rebuttal_strategy",),
         needs=(CONCERNS, MAIN),
         produces=(PLAN,),
         run=concerns.plan_rebuttal,
@@ -58,7 +55,6 @@ STEPS = (
     Step(
         "draft_rebuttal",
         "Write the reply from the plan, within the limit.",
-        covers=("draft_rebuttal",),
         inputs=_LIMIT,
         needs=(CONCERNS, PLAN, MAIN),
         produces=(REBUTTAL,),
@@ -67,7 +63,6 @@ STEPS = (
     Step(
         "check_rebuttal",
         "Check the reply's length and numbers, and flag flattery, deferrals and evasions.",
-        covers=("anti_sycophancy_guard",),
         inputs=_LIMIT,
         needs=(CONCERNS, REBUTTAL, MAIN),
         produces=(CHECK,),

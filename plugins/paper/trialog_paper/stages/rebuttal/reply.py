@@ -107,7 +107,9 @@ def examine(work: Work, limit: int, unit: str) -> tuple[list[str], list[str]]:
     paper = manuscript.filled(manuscript.text(work), evidence["results"])
     values = {"concerns": concerns, "text": text, "paper": paper, **evidence}
     try:
-        verdicts = work.ask("check_rebuttal", Verdicts, check, reviewer=True, **values).verdicts
+        verdicts = work.ask(
+            "check_rebuttal", Verdicts, check, agent=work.reviewer, **values
+        ).verdicts
     except BadAnswer as error:
         return [*failures, f"unparseable-verdict: {error}"], warnings
     for it in verdicts:

@@ -12,7 +12,6 @@ STEPS = (
     Step(
         "review_loop",
         "Rounds of panel review and revision, until the panel accepts or the rounds run out.",
-        covers=("review_loop",),
         needs=(MAIN,),
         produces=(rounds.SUMMARY,),
         required=True,
@@ -21,7 +20,6 @@ STEPS = (
     Step(
         "review_paper",
         "One round of the panel, with no revision.",
-        covers=("review_paper", "calibrate_score"),
         inputs=_FILE,
         produces=(reading.REVIEWS,),
         run=panel.review,
@@ -29,10 +27,6 @@ STEPS = (
     Step(
         "find_prior_work",
         "Search by benchmark, problem and technique, and brief the panel on what is closest.",
-        covers=(
-            *("generate_multi_specificity_queries", "filter_relevant_priors"),
-            *("adaptive_summarize_priors", "build_prior_work_context"),
-        ),
         inputs=_FILE,
         produces=(reading.PRIOR,),
         run=reading.prior_work,
@@ -40,7 +34,6 @@ STEPS = (
     Step(
         "plan_revision",
         "Turn the reviews into a list of promised fixes.",
-        covers=("build_revision_plan",),
         needs=(MAIN, reading.REVIEWS),
         produces=(revising.PLAN,),
         run=revising.plan,
@@ -48,28 +41,24 @@ STEPS = (
     Step(
         "revise_paper",
         "Make the promised fixes and run the gates. A revision that fails them is undone.",
-        covers=("fix_paper", "apply_revision_plan"),
         needs=(MAIN, revising.PLAN),
         run=revising.revise,
     ),
     Step(
         "polish_paper",
         "Up to two rounds of remarks on the prose alone, each followed by edits and the gates.",
-        covers=("paper_improvement_loop",),
         needs=(MAIN,),
         run=revising.polish,
     ),
     Step(
         "flag_style",
         "Report passages that read as machine-written. Edits nothing.",
-        covers=("detect_ai_flavor",),
         inputs=_FILE,
         run=reading.flag_style,
     ),
     Step(
         "import_review",
         "Take in a review that you saved from a venue or a reviewing service.",
-        covers=("fetch_external_review",),
         inputs={"file": Input(f"{KINDS}.", path=True)},
         produces=(reading.REVIEWS,),
         manual=True,
@@ -79,7 +68,6 @@ STEPS = (
     Step(
         "load_paper",
         "Print a document's text, as the reviewers get it.",
-        covers=("load_paper",),
         inputs=_FILE,
         manual=True,
         model=False,
@@ -88,7 +76,6 @@ STEPS = (
     Step(
         "show_venue",
         "Print a venue's rubric.",
-        covers=("lookup_venue_criteria",),
         inputs={"venue": Input("Default: the run's venue.", "")},
         manual=True,
         model=False,

@@ -89,11 +89,11 @@ def hold(work: Work, file: str = "") -> Round:
             raise BadAnswer(f"`overall` must be from 1 to {venue.scale}.")
 
     def read(role: str) -> Review:
-        return work.ask("review_paper", Review, check, reviewer=True, role=role, **values)
+        return work.ask("review_paper", Review, check, agent=work.reviewer, role=role, **values)
 
     reviews = {role: read(role) for role in ROLES}
     chair = work.ask(
-        "chair_reviews", str, reviewer=True, reviews=reviews, promises=promises, **values
+        "chair_reviews", str, agent=work.reviewer, reviews=reviews, promises=promises, **values
     )
     criteria = {it: fmean(r.scores[it] for r in reviews.values()) for it in venue.criteria}
     score = calibrate(fmean(it.overall for it in reviews.values()), criteria, venue.scale)
@@ -145,7 +145,7 @@ def _audit(work: Work, text: str) -> list[Promise]:
                 raise BadAnswer(f"{it.id} needs a quote, copied exactly from the paper.")
 
     values: dict[str, Any] = {"text": text, "promises": list(due.values())}
-    for it in work.ask("audit_fixes", Audit, check, reviewer=True, **values).findings:
+    for it in work.ask("audit_fixes", Audit, check, agent=work.reviewer, **values).findings:
         due[it.id].status, due[it.id].evidence = it.status, f'{it.reason} "{it.quote}"'
     work.save(PROMISES, promises)
     return promises

@@ -31,7 +31,7 @@ class Priors(Struct):
 
 def prior_work(work: Work, file: str) -> str:
     text = paper_text(work, file)
-    asked = work.ask("compose_queries", Queries, reviewer=True, text=text)
+    asked = work.ask("compose_queries", Queries, agent=work.reviewer, text=text)
     papers = retrieve(work, [asked.technique, asked.problem, asked.benchmark], _KEPT)
 
     def check(answer: Priors) -> None:
@@ -40,7 +40,9 @@ def prior_work(work: Work, file: str) -> str:
 
     values: dict[str, Any] = {"text": text, "papers": papers, "most": _KEPT}
     closest = (
-        work.ask("select_priors", Priors, check, reviewer=True, **values).closest if papers else []
+        work.ask("select_priors", Priors, check, agent=work.reviewer, **values).closest
+        if papers
+        else []
     )
     notes = [(papers[it.key], it.note) for it in closest]
     lines = [f"- `{admit(work, it)}`: {it.title} ({it.year}). {note}" for it, note in notes]

@@ -12,7 +12,6 @@ STEPS = (
     Step(
         "define_contribution",
         "Reduce the paper to one claim that its results support.",
-        covers=("define_core_contribution",),
         watches=(STUDIES,),
         produces=(drafting.CONTRIBUTION,),
         required=True,
@@ -21,7 +20,6 @@ STEPS = (
     Step(
         "outline_paper",
         "Set each section's purpose, and place the tables and figures.",
-        covers=("outline_paper_structure",),
         needs=(drafting.CONTRIBUTION,),
         produces=(drafting.OUTLINE,),
         required=True,
@@ -30,7 +28,6 @@ STEPS = (
     Step(
         "write_paper",
         "Draft the sections that are missing, and assemble main.tex in the template.",
-        covers=("write_paper",),
         needs=(drafting.OUTLINE,),
         produces=(MAIN,),
         required=True,
@@ -47,17 +44,12 @@ STEPS = (
     Step(
         "check_paper",
         "Build the paper, check its numbers and citations, and ask for objections. Edits nothing.",
-        covers=(
-            *("integrity_gate", "verify_citations"),
-            *("uncited_assertion_check", "citation_context_check"),
-        ),
         needs=(MAIN,),
         run=checking.check,
     ),
     Step(
         "compile_paper",
         "Build the PDF, and have LaTeX errors mended a few times.",
-        covers=("compile_paper",),
         needs=(MAIN,),
         manual=True,
         run=checking.compile_paper,
@@ -65,7 +57,6 @@ STEPS = (
     Step(
         "write_section",
         "Draft one section of the outline afresh.",
-        covers=("write_section",),
         inputs={"section": _SECTION, "wish": Input("What to do differently.", "")},
         needs=(drafting.OUTLINE,),
         run=drafting.write_section,
@@ -73,7 +64,6 @@ STEPS = (
     Step(
         "analyze_results",
         "Write paragraphs of analysis, on which later sections draw.",
-        covers=("analyze_results",),
         needs=(STUDIES,),
         produces=(drafting.ANALYSIS,),
         run=drafting.analyze,
@@ -81,7 +71,6 @@ STEPS = (
     Step(
         "design_charts",
         "Choose charts that suit the results, which code then draws from the log.",
-        covers=("recommend_visualization", "generate_paper_figures"),
         inputs={"wish": Input("What they should show.", "")},
         needs=(STUDIES,),
         produces=(CHARTS,),
@@ -90,7 +79,6 @@ STEPS = (
     Step(
         "draw_diagram",
         "Lay out a diagram of the method, which code writes as TikZ and as Mermaid.",
-        covers=("design_architecture_figure", "generate_mermaid_diagram"),
         inputs={"subject": Input("What it should show. Default: the method.", "")},
         produces=(visuals.DIAGRAM,),
         run=visuals.diagram,
@@ -98,7 +86,6 @@ STEPS = (
     Step(
         "write_caption",
         "Write the caption of a figure or a table.",
-        covers=("generate_figure_caption", "generate_table_caption"),
         inputs={"exhibit": Input("A generated file's name, or a description of your own exhibit.")},
         manual=True,
         run=visuals.caption,
@@ -106,9 +93,8 @@ STEPS = (
     Step(
         "edit_text",
         "Polish, resize or translate a passage. Code checks that its numbers and citations stay.",
-        covers=tuple(prose.EDITS.values()),
         inputs={
-            "how": Input("The kind of edit.", choices=tuple(prose.EDITS)),
+            "how": Input("The kind of edit.", choices=prose.EDITS),
             "section": Input("A section to edit in place.", ""),
             "text": Input("Or a passage, which is printed edited.", ""),
         },
@@ -117,14 +103,12 @@ STEPS = (
     Step(
         "check_logic",
         "Report contradictions and broken arguments, and nothing smaller.",
-        covers=("check_logic",),
         inputs={"file": Input(f"{KINDS}. Default: the paper.", "", path=True)},
         run=prose.check_logic,
     ),
     Step(
         "learn_style",
         "Describe an author's voice from a sample, for later sections to follow.",
-        covers=("build_style_profile",),
         inputs={"file": Input(f"The sample: {KINDS}.", path=True)},
         produces=(drafting.STYLE,),
         manual=True,
@@ -133,7 +117,6 @@ STEPS = (
     Step(
         "write_disclosure",
         "State from the log which models did what. Every build renews it.",
-        covers=("write_disclosure",),
         manual=True,
         model=False,
         run=disclosure.write,

@@ -6,7 +6,6 @@ from pathlib import Path
 from trialog import UsageError
 
 from ...pipeline import Work, latex, manuscript
-from ...pipeline.folder import LARGEST
 from ...tex import main_file
 from .disclosure import STATEMENT
 
@@ -41,7 +40,7 @@ def assemble(work: Work, title: str, sections: list[str]) -> None:
         work.folder.refuse_secret(main, _read(main))
         for file in sorted(main.parent.iterdir()):
             wanted = file.suffix in _COPIED and file.is_file() and file.name[0] != "."
-            if not wanted or file.stat().st_size > LARGEST:
+            if not wanted or file.stat().st_size > work.folder.LARGEST:
                 continue
             sample = file.suffix in (".tex", ".pdf") and file.stem in (main.stem, "main")
             if not (sample or file.suffix == ".tex" and _BEGIN in _read(file)):

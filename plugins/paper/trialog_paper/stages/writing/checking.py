@@ -126,7 +126,7 @@ def _objections(work: Work) -> list[Finding]:
     if (key := f"objections {files} {evidence['results']}") not in work.memory:
         try:
             answer = work.ask(
-                "object_to_claims", Objections, read, reviewer=True, files=files, **evidence
+                "object_to_claims", Objections, read, agent=work.reviewer, files=files, **evidence
             )
         except BadAnswer as error:
             return [Finding("unparseable-verdict", "failure", "main.tex", 1, str(error))]

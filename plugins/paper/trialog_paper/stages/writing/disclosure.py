@@ -4,7 +4,7 @@ import trialog
 from trialog.events import PluginEvent, SessionStarted
 
 from ...pipeline import Work, latex, results
-from ...pipeline.settings import NAME, Settings
+from ...settings import NAME, Settings
 
 STATEMENT = "paper/generated/ai-use.tex"
 _DEEDS = {

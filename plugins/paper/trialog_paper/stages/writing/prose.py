@@ -11,18 +11,10 @@ from ...pipeline import Failed, Work, documents, manuscript, results
 from .drafting import STYLE, unfenced
 
 #: Each kind of edit, and its row in the table of capabilities.
-EDITS = {
-    "formal": "polish_rigorous",
-    "natural": "polish_natural",
-    "plain": "humanize_text",
-    "shorten": "compress_text",
-    "lengthen": "expand_text",
-    "to-english": "translate_zh2en",
-    "to-chinese": "translate_en2zh",
-    "chinese-formal": "rewrite_zh",
-    "chinese-polish": "polish_zh",
-    "chinese-natural": "remove_ai_flavor_zh",
-}
+EDITS = (
+    *("formal", "natural", "plain", "shorten", "lengthen", "to-english", "to-chinese"),
+    *("chinese-formal", "chinese-polish", "chinese-natural"),
+)
 _FACT = re.compile(r"\\(result|cite|ref|eqref|label|input)[a-z]*(?:\[[^\]]*\])*\{([^{}]*)\}")
 _LEAST, _MOST = 5, 15
 
@@ -87,7 +79,7 @@ def remarks(work: Work, prompt: str, text: str) -> list[str]:
             if not it.quote.strip() or "".join(it.quote.split()) not in squeezed:
                 raise BadAnswer(f"{it.quote[:200]!r} is not in the text. Copy it exactly.")
 
-    found = work.ask(prompt, Remarks, check, reviewer=True, text=text).remarks
+    found = work.ask(prompt, Remarks, check, agent=work.reviewer, text=text).remarks
     return [f'- "{it.quote}": {it.problem} {it.remedy}' for it in found]
 
 

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect as types
 
-from trialog import UsageError, kit
+from trialog.model.errors import UsageError, suggest
 
+S = TypeVar("S", bound=msgspec.Struct)
 LONGEST = 100_000
 _SWITCHES = {"yes": True, "on": True, "true": True, "no": False, "off": False, "false": False}
 _KINDS = {"int": "a whole number", "float": "a number", "bool": "yes or no"}
@@ -21,33 +22,26 @@ def about(help: str, metavar: str = "", **limits: Any) -> msgspec.Meta:
     return msgspec.Meta(description=help, extra={"metavar": metavar}, **limits)
 
 
-class Inputs(msgspec.Struct):
-    """What every workflow takes. The frame reads these; a workflow only adds its own."""
-
-    iterations: Annotated[int, msgspec.Meta(ge=0)] | Literal["unlimited"] | None = None
-    chain: tuple[str, ...] = ()
-    answers: dict[str, Any] = {}
-
-
-I = TypeVar("I", bound=Inputs)  # noqa: E741
-
-
 @dataclass(frozen=True)
 class Field:
+    """One input. A `switch` is on or off, and one that takes `many` values may be repeated."""
+
     name: str
-    help: str
-    metavar: str
-    default: object
-    switch: bool
-    many: bool
-    choices: tuple[str, ...]
+    help: str = ""
+    metavar: str = ""
+    default: object = None
+    switch: bool = False
+    many: bool = False
+    choices: tuple[str, ...] = ()
 
     @property
     def prose(self) -> bool:
+        """Whether its value is free text."""
         return not (self.metavar or self.switch)
 
 
-def fields(schema: type[Inputs]) -> dict[str, Field]:
+def fields(schema: type[msgspec.Struct]) -> dict[str, Field]:
+    """The inputs that a struct declares, by name."""
     found = {}
     info = types.type_info(schema)
     assert isinstance(info, types.StructType)
@@ -72,9 +66,10 @@ def key(word: str) -> str:
     return re.sub(r"[\s-]+", "_", word.strip().lower())
 
 
-def read(schema: type[I], table: Mapping[str, Any], name: str) -> I:
+def read_inputs(schema: type[S], table: Mapping[str, Any], name: str) -> S:
+    """The inputs of the workflow `name`, checked. Raises `UsageError`."""
     try:
-        return msgspec.convert(tidy(schema, table, name), schema, strict=False)
+        return msgspec.convert(tidy_inputs(schema, table, name), schema, strict=False)
     except msgspec.ValidationError as error:
         problem = str(error).replace("`$.", "`")
         if found := _EXPECTED.fullmatch(str(error)):
@@ -83,11 +78,17 @@ def read(schema: type[I], table: Mapping[str, Any], name: str) -> I:
         raise UsageError(f"Bad input for {name}: {problem}. See `trialog {name} --help`.") from None
 
 
-def tidy(schema: type[Inputs], table: Mapping[str, Any], name: str) -> dict[str, Any]:
+def tidy_inputs(
+    schema: type[msgspec.Struct], table: Mapping[str, Any], name: str
+) -> dict[str, Any]:
+    """Keys and values in their declared spelling. Of two spellings of a key, the later wins.
+
+    A list is split at commas, unless its metavar is CMD or TEXT.
+    """
     known, clean = fields(schema), {}
     for word, value in table.items():
         if not (field := known.get(key(word))):
-            raise UsageError(f"{name} has no input {word!r}. {kit.suggest(key(word), known)}")
+            raise UsageError(f"{name} has no input {word!r}. {suggest(key(word), known)}")
         if field.many:
             items = [str(it) for it in (value if isinstance(value, list | tuple) else [value])]
             if field.metavar not in ("CMD", "TEXT"):
@@ -105,7 +106,7 @@ def _value(field: Field, text: str) -> object:
         raise UsageError(f"{flag} is longer than the limit of {LONGEST:,} characters. Shorten it.")
     if field.switch:
         return _SWITCHES.get(text.lower(), text)
-    if field.name == "iterations":
+    if field.name == "iterations":  # a count, or the word "unlimited"
         return int(text) if text.isdecimal() else text.lower()
     if field.metavar == "CMD" and not re.search("[\"']", text):  # an editor curled the quotes
         return text.translate(str.maketrans("“”‘’", "\"\"''"))

@@ -12,6 +12,7 @@ import msgspec
 
 import trialog
 from trialog.events import PluginEvent
+from trialog.frame import project_config
 
 from . import launch
 from .settings import NAME, Settings
@@ -37,7 +38,9 @@ def research(
     project = _project(folder)
     if isinstance(runtime, str):
         harness, _, model = runtime.partition(":")
-        runtime = launch.configured(project, {"harness": harness, "model": model, "agents": []})
+        runtime = project_config(
+            project, {"harness": harness, "model": model, "agents": []}, ["name"]
+        )
     wishes = {"topic": task, "dir": launch.place(project, folder), "reviewer": review_runtime}
     if study := _unfinished(project, task, wishes["dir"]):
         keys = ("harness", "model", "agent_cmd", "agents", "prices", "max_cost", "max_tokens")
@@ -100,7 +103,7 @@ def _unfinished(project: trialog.Project, topic: str, folder: object) -> trialog
 def detached(task: str, stages: list[str]) -> dict[str, Any]:
     """A run outlasts any client's patience, so it gets a process of its own."""
     project = trialog.Project()
-    config = launch.configured(project, {})
+    config = project_config(project, {}, ["name"])
     folder = trialog.Context(NAME, config).settings(Settings).dir
     # One that the user stopped, or whose budget is spent, is not the client's to continue.
     if study := _unfinished(project, task, folder):

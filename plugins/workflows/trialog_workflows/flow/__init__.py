@@ -1,6 +1,8 @@
-'''What all workflows share. A workflow is a module named in `table.py`, with a class `Workflow`:
+'''What the built-in workflows add to `trialog.frame`: rounds, checks, questions and chains.
 
-    class Inputs(frame.Inputs):
+A workflow is a module named in `table.py`, with a class `Workflow`:
+
+    class Inputs(FlowInputs):
         topic: Annotated[str, about("What to look at.")] = ""
         depth: Annotated[Literal["shallow", "deep"], about("How far to go.")] = "shallow"
         test: Annotated[str, about("Runs the tests.", "CMD")] = ""
@@ -25,7 +27,7 @@
 Inputs. Each field needs a default, and becomes a flag, a `Key: value` label, a key of
 `[settings.NAME]` and a line of help. A `bool` is `--x/--no-x`. A `tuple[str, ...]` is repeatable
 and split at commas, unless its metavar is CMD or TEXT. Leave out `scope`, `iterations`, `chain` and
-a switch that only names another command (`--fix`): the frame adds them. Override the class
+a switch that only names another command (`--fix`): they are added for you. Override the class
 methods `iterations_for` (a `--depth` preset), `uses_agent` and `validate` (raise `UsageError`
 before anything is recorded). A module that defines `command` supplies its own typer function.
 
@@ -46,20 +48,9 @@ finds a handoff of an earlier study, and `self.call(NAME, inputs)` runs a workfl
 `status --json` shows the handoff as `result`, with `folder`, and with later links under `chain`.
 '''
 
-from .flow import Flow, Handoff, Result
-from .folder import Folder, cell, fenced, table
-from .inputs import Inputs, about
-from .user import Unanswered
+from .base import Flow, FlowInputs
+from .handoff import Handoff, Result, Status
+from .markdown import fenced, table
+from .questions import Unanswered
 
-__all__ = [
-    "Flow",
-    "Folder",
-    "Handoff",
-    "Inputs",
-    "Result",
-    "Unanswered",
-    "about",
-    "cell",
-    "fenced",
-    "table",
-]
+__all__ = ["Flow", "FlowInputs", "Handoff", "Result", "Status", "Unanswered", "fenced", "table"]

@@ -5,16 +5,16 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
-import msgspec
 import typer
+from msgspec.structs import replace
 
-from trialog import Config, Project, Study, UsageError, kit
+from trialog import Config, Project, Study, UsageError, frame, kit
+from trialog.frame import Field
 
 from ..table import COMMANDS
 from . import blocks
-from .flow import flow_type, limit
-from .inputs import Field, Inputs, fields, read, tidy
-from .user import Unanswered
+from .base import FlowInputs, flow_type, limit
+from .questions import Unanswered
 
 _SHARED = (
     *("name", "scope", "protect", "setup", "link", "cache", "confine", "seed"),
@@ -36,18 +36,15 @@ def configure(
     name: str, inputs: Mapping[str, Any], changes: Mapping[str, Any], project: Project
 ) -> Config:
     """The project's trialog.toml without the loop's task, then `changes`, then `inputs`."""
-    file, kind = project.root / "trialog.toml", flow_type(name)
-    config = kit.read_config(file if file.exists() else None, changes)
-    blank = kit.read_config(None, changes)
-    schema = kind.inputs_type
-    table = tidy(schema, config.settings.get(name, {}), name) | tidy(schema, inputs, name)
-    given = read(schema, table, name)
-    task = {it: getattr(blank, it) for it in _TASK}
+    kind = flow_type(name)
+    config = frame.project_config(project, changes, ignore=_TASK)
+    config = frame.store_inputs(config, name, kind.inputs_type, inputs)
+    given = frame.read_inputs(kind.inputs_type, config.settings[name], name)
     if "iterations" not in changes:
-        task["iterations"] = limit(kind, given)
-    if not task["goal"] and isinstance(subject := getattr(given, kind.subject, ""), str):
-        task["goal"] = subject
-    return msgspec.structs.replace(config, **task, settings=config.settings | {name: table})
+        config = replace(config, iterations=limit(kind, given))
+    if not config.goal and isinstance(subject := getattr(given, kind.subject, ""), str):
+        config = replace(config, goal=subject)
+    return config
 
 
 def drive(study: Study, json: bool) -> None:
@@ -69,13 +66,20 @@ def drive(study: Study, json: bool) -> None:
 
 
 def command_for(name: str) -> Callable[..., None]:
+    """The typer function of a workflow."""
     kind = flow_type(name)
-    own = {k: v for k, v in fields(kind.inputs_type).items() if k not in Inputs.__struct_fields__}
+    common = FlowInputs.__struct_fields__
+    own = {key: it for key, it in frame.fields(kind.inputs_type).items() if key not in common}
     shared = [it for it in _SHARED if it not in own and (kind.parallel or it != "workers")]
     others = [it for it in COMMANDS if it not in (name, "auto", *own)]
 
-    def command(**flags: Any) -> None:
-        words, json = flags.pop("words") or [], flags.pop("json")
+    argument = typer.Argument(metavar=(kind.subject or "text").upper(), help=_WORDS)
+
+    def command(
+        words: Annotated[list[str] | None, argument] = None,
+        json: kit.JsonOption = False,
+        **flags: Any,
+    ) -> None:
         switches = [*others, *(it.name for it in own.values() if it.switch), "confine"]
         keys = [*own, *kind.aliases, "iterations", "chain"]
         many = [*_REPEATED, "chain", *(it.name for it in own.values() if it.many)]
@@ -84,7 +88,7 @@ def command_for(name: str) -> Callable[..., None]:
         commands = [it for it, field in meanings.items() if field.metavar == "CMD"]
         prose = [it for it, field in meanings.items() if field.prose]
         grammar = blocks.Grammar([*keys, *_LABELLED], [*keys, *shared], switches, prose, commands)
-        values = _gather(name, blocks.parse(words, grammar), labels, many)
+        values = _gather(name, blocks.parse(words or [], grammar), labels, many)
         values |= {labels.get(k, k): it for k, it in flags.items() if it is not None and it != []}
         chained = [it for it in others if values.pop(it, None) in (True, "true")]
         if chained:
@@ -101,42 +105,14 @@ def command_for(name: str) -> Callable[..., None]:
     usual = f"How many rounds, or unlimited. Default: {kind.default_iterations}."
     if synonym := kind.aliases.get("iterations"):
         usual = f"The same as --{synonym.replace('_', '-')}."
-    rounds = Field("iterations", usual, "N", None, False, False, ())
-    annotations: dict[str, Any] = {
-        "words": Annotated[
-            list[str] | None,
-            typer.Argument(metavar=(kind.subject or "text").upper(), help=_WORDS),
-        ],
-        **{key: _option(field) for key, field in own.items()},
-        **({"iterations": _option(rounds)} if kind.default_iterations or synonym else {}),
-        "chain": _option(Field("chain", then, "A,B", None, False, True, ())),
-        **{it: Annotated[bool | None, typer.Option(f"--{it}", hidden=True)] for it in others},
-        "json": kit.JsonOption,
-    }
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [
-        inspect.Parameter(key, keyword, default=False if key == "json" else None, annotation=it)
-        for key, it in annotations.items()
+    options = [
+        *own.values(),
+        *[Field("iterations", usual, "N")] * bool(kind.default_iterations or synonym),
+        Field("chain", then, "A,B", many=True),
+        *(Field(it, default=False, switch=True) for it in others),
     ]
-    rest = inspect.Parameter("flags", inspect.Parameter.VAR_KEYWORD)
-    command.__signature__ = inspect.Signature([*parameters, rest])  # type: ignore[attr-defined]
     command.__doc__ = inspect.cleandoc(kind.__doc__ or COMMANDS[name])
-    return kit.with_flags(*shared)(command)
-
-
-def _option(field: Field) -> Any:
-    flag = "--" + field.name.replace("_", "-")
-    help = field.help
-    if field.switch:
-        flags = f"{flag}/--no-{flag[2:]}" if field.default is not False else flag
-        return Annotated[bool | None, typer.Option(flags, help=help, show_default=False)]
-    if isinstance(field.default, str | int | float) and field.default and "Default" not in help:
-        help += f" Default: {field.default}."
-    metavar = field.metavar or "TEXT"
-    if len(metavar) > 24:
-        metavar, help = "NAME", f"{help} One of: {metavar.replace('|', ', ')}."
-    option = typer.Option(flag, metavar=metavar, help=help)
-    return Annotated[list[str] | None, option] if field.many else Annotated[str | None, option]
+    return kit.with_flags(*shared)(frame.with_inputs(options)(command))
 
 
 def _gather(

@@ -7,21 +7,14 @@ from typing import Any
 import msgspec
 
 import trialog
-from trialog.kit import read_config
+from trialog import frame, kit
 
-from ..stages import DEFAULT
-from ..stages.writing.assembly import template
-from . import latex, results, venues
-from .settings import NAME, Settings
-from .work import TOPIC
+from .pipeline import latex, results, venues
+from .pipeline.work import TOPIC
+from .settings import DEFAULT, NAME, Settings
+from .stages.writing.assembly import template
 
 _LONGEST_TOPIC = 4000
-
-
-def configured(project: trialog.Project, changes: dict[str, Any]) -> trialog.Config:
-    """`trialog.toml` with `changes` on top. Its name is that of the user's own study."""
-    file = project.root / "trialog.toml"
-    return read_config(file if file.exists() else None, {"name": ""} | changes)
 
 
 def place(project: trialog.Project, path: str | os.PathLike[str]) -> str:
@@ -30,18 +23,17 @@ def place(project: trialog.Project, path: str | os.PathLike[str]) -> str:
     return str(whole.relative_to(project.root) if whole.is_relative_to(project.root) else whole)
 
 
-def start(project: trialog.Project, config: trialog.Config, **wishes: Any) -> trialog.Study:
-    """`wishes` are keys of `[settings.paper]`, and an empty one is not given."""
-    table = config.settings.get(NAME, {}) | {key: it for key, it in wishes.items() if it}
-    config = msgspec.structs.replace(config, settings=config.settings | {NAME: table})
+def start(project: trialog.Project, config: trialog.Config, **inputs: Any) -> trialog.Study:
+    """Record a new run. `inputs` are keys of `[settings.paper]`, and an empty one is not given."""
+    config = frame.store_inputs(config, NAME, Settings, {k: it for k, it in inputs.items() if it})
     settings = trialog.Context(NAME, config).settings(Settings)
     _check_topic(project.root / settings.dir, settings)
     venues.find(settings.venue, project.root)
     if settings.template:
         template(project.root / settings.template)
     if settings.study:
-        table["study"] = trialog.Study(settings.study, project).state.id
-        results.read(project, results.Studies(table["study"]))
+        config.settings[NAME]["study"] = id = trialog.Study(settings.study, project).state.id
+        results.read(project, results.Studies(id))
     if harness := settings.reviewer.partition(":")[0]:
         plugins = trialog.Plugins(project.root / it for it in config.plugins)
         theirs = msgspec.structs.replace(config, model=settings.reviewer.partition(":")[2])
@@ -58,7 +50,7 @@ def _check_topic(folder: Path, settings: Settings) -> None:
     file, topic = folder / TOPIC, settings.topic.split()
     if folder.exists() and not folder.is_dir():
         raise trialog.UsageError(f"{folder} is a file. Name a folder with --dir.")
-    known = file.read_text("utf-8-sig", errors="replace").split() if file.is_file() else []
+    known = kit.read_text(file, frame.Folder.LARGEST).split() if file.is_file() else []
     if topic and known and " ".join(topic).casefold() != " ".join(known).casefold():
         raise trialog.UsageError(
             f"{folder} holds work on another topic: {' '.join(known)[:200]!r}. Name a new folder "

@@ -9,14 +9,16 @@ from difflib import get_close_matches
 
 from trialog import UsageError
 
-from .inputs import key
-
 _LARGEST = 2**20
 _CALL = re.compile(r"\s*[/$](?:autoresearch|trialog)\S*")
 _LABEL = re.compile(r"\s*(?:[-*>]\s+)?\**([A-Za-z][\w -]{0,24}?)\**\s*:(?![:/])\**\s*(.*)")
 _INLINE = re.compile(r"(?<=\s)(?:([A-Z][\w-]{1,24}):(?=\s)|--([a-z][\w-]*))|[\"`]|(?<!\w)'|'(?!\w)")
 
 Pairs = list[tuple[str, str]]
+
+
+def key(word: str) -> str:
+    return re.sub(r"[\s-]+", "_", word.strip().lower())
 
 
 @dataclass(frozen=True)

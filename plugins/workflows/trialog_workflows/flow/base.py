@@ -1,51 +1,39 @@
 """The base class of every workflow."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 import msgspec
 
-from trialog import BadAnswer, Config, Reply, Steps, UsageError, kit
+from trialog import BadAnswer, Config, Steps, UsageError, kit
+from trialog.frame import Frame, as_json, fields, read_inputs, tidy_inputs
 
 from .. import checkout
 from ..table import load
-from . import checks, user
-from .folder import Folder, claim
-from .inputs import I, fields, read, tidy
+from . import checks, handoff, questions
+from .handoff import Handoff, Result, Status
+from .tsv import TsvFile
 
-T = TypeVar("T")
-Status = Literal[
-    "COMPLETE", "BOUNDED", "CONVERGED", "SATURATED", "USER_INTERRUPT", "ERROR", "DRY_RUN",
-    "ROLLBACK", "PLATEAU", "CEILING", "BLOCKED",
-]  # fmt: skip
+_PROMPTS = Path(__file__).parents[1] / "prompts"
+# Subjects that are plain words, which a goal can stand in for.
+_TOPICS = ("goal", "topic", "task", "scenario", "symptom")
 
 
-@dataclass(frozen=True)
-class Result:
-    """How a workflow ended. `config` is for the next link; `extra` adds keys to handoff.json."""
+class FlowInputs(msgspec.Struct):
+    """The inputs that every workflow takes. A workflow's subclass adds its own."""
 
-    status: Status
-    text: str
-    config: Mapping[str, Any] = field(default_factory=dict)
-    extra: Mapping[str, Any] = field(default_factory=dict)
-    exit_code: int = 0
+    iterations: Annotated[int, msgspec.Meta(ge=0)] | Literal["unlimited"] | None = None
+    chain: tuple[str, ...] = ()
+    answers: dict[str, Any] = {}
 
 
-class Handoff(msgspec.Struct):
-    """What a workflow leaves behind. `data` is the whole of its handoff.json."""
-
-    source: str
-    status: str
-    text: str
-    findings: list[dict[str, Any]]
-    config: dict[str, Any]
-    exit_code: int
-    data: dict[str, Any]
+I = TypeVar("I", bound=FlowInputs)  # noqa: E741
 
 
 @dataclass
@@ -57,7 +45,9 @@ class Shared:
     questions: Iterator[int] = field(default_factory=lambda: itertools.count(1))
 
 
-class Flow(Generic[I]):
+class Flow(Frame, Generic[I]):
+    """A built-in workflow. A subclass sets these attributes, and implements `work`."""
+
     inputs_type: type[I]
     #: The input that takes free text. It is required unless `subject_required` is false.
     subject: ClassVar[str] = ""
@@ -91,24 +81,24 @@ class Flow(Generic[I]):
     def __init__(
         self, name: str, inputs: I, shared: Shared, iterations: int | None, previous: Handoff | None
     ) -> None:
-        self.name, self.inputs, self.previous = name, inputs, previous
-        self.steps, self.project = shared.steps, shared.steps.project
-        self.origin, self.start = shared.origin, self.steps.head
-        #: None is unlimited.
-        self.iterations = iterations
-        self.scope: Sequence[str] = self.steps.config.scope
-        self.findings: list[dict[str, Any]] = []
-        self._shared = shared
-        self._prompts = kit.Prompts(
-            self.project, "workflows", Path(__file__).parents[1] / "prompts"
-        )
-        root, self._label = self.project.root, "loop" if name == "run" else name
-        self._tsv = f"{self._label}-results.tsv"
+        steps, label = shared.steps, "loop" if name == "run" else name
 
         def folder(label: str) -> str:
-            return claim(root, label)
+            return new_folder(steps.project.root, label)
 
-        self.folder = Folder(self.project, self.steps.do("folder", folder, self._label))
+        prompts = kit.Prompts(steps.project, "workflows", _PROMPTS)
+        super().__init__(steps, label, steps.do("folder", folder, label), prompts, f"{name}-")
+        self.folder.ignore_in_git()
+        self.name, self.inputs, self.previous = name, inputs, previous
+        self.origin, self.start = shared.origin, steps.head
+        #: None is unlimited.
+        self.iterations = iterations
+        self.scope: Sequence[str] = steps.config.scope
+        self.findings: list[dict[str, Any]] = []
+        self._shared, self._tsv = shared, f"{label}-results.tsv"
+
+    def shared_values(self) -> dict[str, object]:
+        return {"inputs": self.inputs, "scope": ", ".join(self.scope)}
 
     def rounds(self) -> Iterable[int]:
         """1, 2, ... up to the limit of iterations."""
@@ -128,29 +118,6 @@ class Flow(Generic[I]):
         folders = self.steps.do("editable", checkout.editable_folders, root, links)
         return checkout.prelude({}, folders)
 
-    def prompt(self, step: str, /, **values: object) -> str:
-        """prompts/NAME-STEP.md, which is also given `inputs` and `scope`."""
-        known = {"inputs": self.inputs, "scope": ", ".join(self.scope)}
-        return self._prompts.render(f"{self.name}-{step}", **known | values)
-
-    def ask(
-        self,
-        step: str,
-        schema: type[T],
-        check: Callable[[T], object] = lambda answer: None,
-        /,
-        **values: object,
-    ) -> T:
-        """`Steps.ask` with this step's prompt. For its other options, use it with `prompt`."""
-        return self.steps.ask(f"{self.name}-{step}", self.prompt(step, **values), schema, check)
-
-    def edit(self, step: str, /, **values: object) -> Reply:
-        return self.steps.edit(f"{self.name}-{step}", self.prompt(step, **values))
-
-    def say(self, text: str) -> None:
-        """A line of progress, shown once and kept in the log."""
-        self.steps.record(f"{self._label}.noted", text)
-
     def now(self) -> str:
         """The recorded time. Not for use inside `Steps.each`."""
         return self.steps.do("clock", _now)
@@ -158,7 +125,7 @@ class Flow(Generic[I]):
     def row(self, number: object, /, **cells: object) -> None:
         """Add a row to the TSV file. A column that is left out holds a dash."""
         assert self.columns and cells.keys() <= {*self.columns}, cells.keys()
-        self.folder.append(self._tsv, [number, self.now(), *map(cells.get, self.columns)])
+        self.results.add([number, self.now(), *map(cells.get, self.columns)])
 
     def screen(self, command: str) -> None:
         """Raise `BadAnswer` unless a command that a model wrote may be run. Fit for a `check`."""
@@ -178,7 +145,7 @@ class Flow(Generic[I]):
         commit = commit or self.steps.head
         return checks.cite(self.project, commit, set(self._visible(commit)), file, line, quote)
 
-    def ask_user(self, questions: Sequence[str], choices: Sequence[str] = ()) -> list[str]:
+    def ask_user(self, asked: Sequence[str], choices: Sequence[str] = ()) -> list[str]:
         """The user's answers. Without them `Unanswered` stops the study, so never catch it.
 
         On a terminal the command then asks and goes on. Elsewhere the error says how to answer.
@@ -186,12 +153,12 @@ class Flow(Generic[I]):
         steps, numbers = self.steps, self._shared.questions
         mode = self.project.log.status(steps.id)["mode"]
         given = steps.config.settings.get(mode, {}).get("answers", {})
-        keyed = {user.key_of(steps.id, next(numbers), it): it for it in questions}
+        keyed = {questions.key_of(steps.id, next(numbers), it): it for it in asked}
 
         def answers(keyed: dict[str, str]) -> list[str]:
-            found = {it: user.answer_in(given, it, choices) for it in keyed}
+            found = {it: questions.answer_in(given, it, choices) for it in keyed}
             if open := {it: keyed[it] for it, answer in found.items() if answer is None}:
-                raise user.Unanswered(steps.config.name, mode, open, choices)
+                raise questions.Unanswered(steps.config.name, mode, open, choices)
             return [found[it] or "" for it in keyed]
 
         return steps.do("user", answers, keyed)
@@ -200,14 +167,19 @@ class Flow(Generic[I]):
         return self.ask_user([question], ("yes", "no")) == ["yes"]
 
     def latest(self, source: str) -> Handoff | None:
-        """The newest handoff of a workflow among this repository's finished studies."""
+        """The newest handoff of a workflow among this repository's finished studies.
+
+        A pulled study does not count, since the commands in a handoff get run.
+        """
         log = self.project.log
 
         def find(source: str) -> Handoff | None:
-            results = [log.status(it["id"])["result"] or {} for it in log.studies()]
+            own = (it["id"] for it in log.studies() if log.source(it["id"]) is None)
+            results = [log.status(it)["result"] or {} for it in own]
             links = [it for first in results for it in (first, *first.get("chain", ()))]
             found = [it for it in links if it.get("source") == source and "findings" in it]
-            return _handoff(max(reversed(found), key=lambda it: it["timestamp"])) if found else None
+            newest = max(reversed(found), key=lambda it: it["timestamp"], default=None)
+            return handoff.read(newest) if newest else None
 
         return self.steps.do("latest", find, source)
 
@@ -228,22 +200,24 @@ class Flow(Generic[I]):
             passed.setdefault(
                 kind.subject, f"What {previous.source} found: {found or previous.text}"
             )
-        table = passed | tidy(kind.inputs_type, self.steps.config.settings.get(name, {}), name)
-        given = read(kind.inputs_type, table | dict(inputs or {}), name)
+        table = passed | tidy_inputs(
+            kind.inputs_type, self.steps.config.settings.get(name, {}), name
+        )
+        given = read_inputs(kind.inputs_type, table | dict(inputs or {}), name)
         check(name, given, self.steps.config)
         self.say(f"Next: {name}.")
         return kind(name, given, self._shared, limit(kind, given), previous).perform()
 
     def perform(self) -> Handoff:
+        """Do the work, and write handoff.json however it ends."""
         if self.columns:
-            header = "\t".join([self.counter, "timestamp", *self.columns])
-            self.folder.write(
-                self._tsv, f"# metric_direction: {self.direction}_is_better\n{header}\n"
-            )
+            comment = f"# metric_direction: {self.direction}_is_better\n"
+            header = self.counter, "timestamp", *self.columns
+            self.results = TsvFile(self.folder, self._tsv, header, comment)
         try:
             result = self.work()
         except BaseException as error:
-            broken = isinstance(error, Exception) and not isinstance(error, user.Unanswered)
+            broken = isinstance(error, Exception) and not isinstance(error, questions.Unanswered)
             status: Status = "ERROR" if broken else "USER_INTERRUPT"
             self._hand_off(Result(status, "It stopped before its end.", exit_code=1), _now())
             raise
@@ -252,45 +226,39 @@ class Flow(Generic[I]):
     def _hand_off(self, result: Result, time: str) -> Handoff:
         inherited = self.previous.config if self.previous else {}
         topic = getattr(self.inputs, self.subject) if self.subject in _TOPICS else ""
-        data = {
-            "version": "2.1.0",
-            "source": self.name,
-            "timestamp": time,
-            "status": result.status,
-            "results_tsv": f"{self.folder.name}/{self._tsv}" if self.columns else None,
-            "findings": self.findings,
-            "config": {**({"goal": topic} if topic else {}), **inherited, **result.config},
-            "summary": result.text,
-            "exit_code": result.exit_code,
-            "folder": self.folder.name,
-            "commit": self.steps.head,
-            **result.extra,
-        }
-        self.folder.json("handoff.json", data)
-        return _handoff(msgspec.json.decode(msgspec.json.encode(data)))
+        done = handoff.export(
+            result,
+            source=self.name,
+            timestamp=time,
+            results_tsv=f"{self.folder.name}/{self._tsv}" if self.columns else None,
+            findings=self.findings,
+            config={**({"goal": topic} if topic else {}), **inherited, **result.config},
+            folder=self.folder.name,
+            commit=self.steps.head,
+        )
+        self.folder.write("handoff.json", as_json(done.data))
+        return done
 
     def _visible(self, commit: str) -> list[str]:
         files, hide = self.project.files(commit or self.steps.head), self.steps.config.hide
         return [it for it in files if not (hide and kit.matches(hide, it))]
 
 
-# Subjects that are plain words, which a goal can stand in for.
-_TOPICS = ("goal", "topic", "task", "scenario", "symptom")
-
-
 def flow_type(name: str) -> type[Flow[Any]]:
+    """The class of the workflow with this name."""
     kind: type[Flow[Any]] = load(name).Workflow
     return kind
 
 
 def limit(kind: type[Flow[I]], inputs: I) -> int | None:
+    """The most rounds that these inputs allow, or None for no limit."""
     if inputs.iterations is None:
         return kind.iterations_for(inputs)
     return None if inputs.iterations == "unlimited" else inputs.iterations
 
 
 def check(name: str, inputs: Any, config: Config, link: bool = False) -> None:
-    """A `link` has its subject from the link before it."""
+    """Raise `UsageError` for unusable inputs. A `link` gets its subject from the one before."""
     kind = flow_type(name)
     if not link and kind.subject and kind.subject_required and not getattr(inputs, kind.subject):
         raise UsageError(
@@ -301,11 +269,20 @@ def check(name: str, inputs: Any, config: Config, link: bool = False) -> None:
     kind.validate(inputs, config)
 
 
-def _handoff(data: dict[str, Any]) -> Handoff:
-    keys = ("source", "status", "summary", "findings", "config", "exit_code")
-    return msgspec.convert(
-        {"text" if it == "summary" else it: data[it] for it in keys} | {"data": data}, Handoff
-    )
+def new_folder(root: Path, label: str) -> str:
+    """Make an output folder that no other run has, and return its path from `root`."""
+    if (home := root / "autoresearch").is_file():
+        raise UsageError(f"{home} is a file, and reports need a folder of that name. Rename it.")
+    home.mkdir(exist_ok=True)
+    stem = f"{home.name}/{label}-{time.strftime('%y%m%d-%H%M')}"
+    for number in itertools.count(1):
+        name = stem + f"-{number}" * (number > 1)
+        try:
+            (root / name).mkdir()
+            break
+        except FileExistsError:
+            continue
+    return name
 
 
 def _now() -> str:

@@ -1,12 +1,12 @@
-"""What the core drives: one workflow, and then those chained to it."""
+"""Runs one workflow, and then those chained to it."""
 
 import re
 
 from trialog import Context, Outcome, Steps, UsageError, kit
+from trialog.frame import read_inputs
 
 from ..table import COMMANDS
-from .flow import Shared, check, flow_type
-from .inputs import read
+from .base import Shared, check, flow_type
 
 _LONGEST = 20
 # Only these may follow a link that failed: they are there to mend it, or only look at it.
@@ -17,14 +17,16 @@ class Chain:
     def __init__(self, context: Context) -> None:
         self._name, config = context.name, context.config
         self._kind = flow_type(self._name)
-        self._inputs = read(self._kind.inputs_type, config.settings.get(self._name, {}), self._name)
+        self._inputs = read_inputs(
+            self._kind.inputs_type, config.settings.get(self._name, {}), self._name
+        )
         check(self._name, self._inputs, config)
         self._links = links(self._inputs.chain)
         self.needs_agent = self._kind.uses_agent(self._inputs)
         self.failure_code = getattr(self._kind, "failure_code", 0)
         for name in self._links:
             kind = flow_type(name)
-            inputs = read(kind.inputs_type, config.settings.get(name, {}), name)
+            inputs = read_inputs(kind.inputs_type, config.settings.get(name, {}), name)
             check(name, inputs, config, link=True)
             self.needs_agent |= kind.uses_agent(inputs)
 
@@ -55,6 +57,7 @@ class Chain:
 
 
 def links(chain: tuple[str, ...]) -> list[str]:
+    """The names of the workflows that `--chain` lists."""
     names = [
         re.sub(r"^[/$]?autoresearch[:_]", "", word).lower()
         for it in chain

@@ -6,11 +6,11 @@ from typing import Any
 import trialog
 from trialog.kit import suggest
 
-from ..stages import STAGES, catalog, find
-from .controller import Controller, Entry
-from .results import STUDIES, Studies
-from .settings import Settings
-from .work import TOPIC, Work
+from .pipeline.controller import Controller, Entry
+from .pipeline.results import STUDIES, Studies
+from .pipeline.work import TOPIC, Work
+from .settings import STAGES, Settings
+from .stages import catalog, find
 
 _ENDS = {
     "stuck": "A stage could not be completed",

@@ -1,0 +1,1 @@
+from trialog_kit.frame import *  # noqa: F403

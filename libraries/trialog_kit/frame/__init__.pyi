@@ -1,0 +1,12 @@
+from .base import Frame as Frame
+from .folder import Failed as Failed
+from .folder import Folder as Folder
+from .folder import as_json as as_json
+from .inputs import Field as Field
+from .inputs import about as about
+from .inputs import fields as fields
+from .inputs import read_inputs as read_inputs
+from .inputs import tidy_inputs as tidy_inputs
+from .launch import project_config as project_config
+from .launch import store_inputs as store_inputs
+from .launch import with_inputs as with_inputs
