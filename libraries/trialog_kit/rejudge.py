@@ -25,21 +25,21 @@ def rejudge(
     It ends at the first decision that differs, since later proposals were built on that one.
     """
     project.log.replay(study_id, 1).require_code()
-    shadow = _Shadow(project, study_id, judge_name)
+    replay = _Replay(project, study_id, judge_name)
     for record in project.log.records(study_id):
-        if shadow.difference or (to is not None and record.seq > to):
+        if replay.difference or (to is not None and record.seq > to):
             break
-        shadow.hear(record)
+        replay.on_record(record)
     findings = {
         "judge": judge_name,
-        "agreed": shadow.agreed,
-        "first_difference": shadow.difference,
-        "undecided": shadow.undecided,
+        "agreed": replay.agreed,
+        "first_difference": replay.difference,
+        "undecided": replay.undecided,
     }
-    return findings, list(_lines(shadow))
+    return findings, list(_lines(replay))
 
 
-class _Shadow:
+class _Replay:
     """The study as the other judge would have seen it: with only the runs that it asks for."""
 
     def __init__(self, project: Project, study_id: str, name: str) -> None:
@@ -51,7 +51,7 @@ class _Shadow:
         self._held: dict[str, list[ev.Record]] = {}  # the events of runs not asked for so far
         self._spare: dict[int, list[ev.RunRequested]] = {}  # their requests, by experiment
 
-    def hear(self, record: ev.Record) -> None:
+    def on_record(self, record: ev.Record) -> None:
         event, state = record.event, self.state
         match event:
             case ev.RunRequested(purpose="verify", experiment=int(number)) if (
@@ -126,16 +126,16 @@ class _Shadow:
         return replace(decision, value=value, evidence=dict(verdict.evidence))
 
 
-def _answers(request: ev.RunRequested, wish: Verdict | Probe) -> bool:
+def _answers(request: ev.RunRequested, answer: Verdict | Probe) -> bool:
     """Seeds are not compared: any recorded run of the right commit will do."""
-    if not isinstance(wish, Probe) or wish.purpose != request.purpose:
+    if not isinstance(answer, Probe) or answer.purpose != request.purpose:
         return False
-    return request.subject == (request.experiment if wish.subject is None else wish.subject)
+    return request.subject == (request.experiment if answer.subject is None else answer.subject)
 
 
-def _lines(shadow: _Shadow) -> Iterator[str]:
-    name, difference, undecided = shadow.name, shadow.difference, shadow.undecided
-    agreed = f"{shadow.agreed} decision{'s' * (shadow.agreed != 1)}"
+def _lines(replay: _Replay) -> Iterator[str]:
+    name, difference, undecided = replay.name, replay.difference, replay.undecided
+    agreed = f"{replay.agreed} decision{'s' * (replay.agreed != 1)}"
     if difference:
         yield (
             f"Rejudged   {name} agrees with {agreed}. The history would have differed from "

@@ -40,7 +40,7 @@ class Bench:
         stream = turn._Stream(trialog.Turn(self.repo.path, "", self.repo.path, {}), route)
         work = job.Job(settings, route, "Lower the value.", "The playbook.", **fields)
         with mock.patch.dict(os.environ):
-            agent.Agent(work, self.repo.path, lambda **it: stream.hear(json.dumps(it))).work()
+            agent.Agent(work, self.repo.path, lambda **it: stream.read_line(json.dumps(it))).work()
         return stream.result(stream.usage)
 
     def answers(self, *calls, **fields):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import trialog
 from trialog import events as ev
-from trialog_builtin.race.student import quantile
+from trialog_builtin.race.lead import quantile
 
 
 def exact(truth, seed):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from support import SHARED
 from trialog_builtin.metric.request import Request
-from trialog_builtin.metric.sheet import STDOUT, Sheet, Unreadable, usable
+from trialog_builtin.metric.selection import STDOUT, Readings, Unreadable, usable
 
 SAMPLES = SHARED / "samples" / "metric-outputs"
 JEST = "All files |   50 |   25 |   66.66 |   75 |   \n"
@@ -35,7 +35,7 @@ SKLEARN = (
 
 def read(text, metric=""):
     request = Request.parse(metric)
-    return usable(Sheet({STDOUT: text}, request).choose(request.name)).value
+    return usable(Readings({STDOUT: text}, request).choose(request.name)).value
 
 
 @pytest.mark.parametrize(

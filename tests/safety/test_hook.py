@@ -43,6 +43,20 @@ REFUSED = {
         "rm \\\n -rf src",
         "conda run -n ml taskset -c 0 flock lock rm -rf src",
         "function tidy { rm -rf src; }",
+        # The grammar's own tree hides each of these.
+        "ls\n\\rm -rf src",
+        "rm -r\\\nf src",
+        "rm 2>/dev/null -rf src",
+        "a | b | c\nrm -rf src > log",
+        "echo `ls` `rm -rf src`",
+        "echo `echo \\`rm -rf src\\``",
+        "echo ${a#$(rm -rf src)}",
+        "echo ${a:-`rm -rf src`}",
+        "cat <<END\n  $(echo ')'; rm -rf src)\nEND",
+        "cat <<END\n`rm -rf src`\nEND",
+        "cat <<A <<B; ls\na\nA\nb\nB\nrm -rf src",
+        "cat <<'END' 2>&1 | sh\nrm -rf src\nEND",
+        "echo '<<END'\nrm -rf src\nEND",
     ],
     "outside": [
         "rm -r /",
@@ -106,9 +120,9 @@ REFUSED = {
         "sed -i s/a/b/ .venv/lib/site.py",
         "cat .git/config",
     ],
-    "unclosed": ["echo 'a", 'echo "a'],
+    "cannot be parsed": ["echo 'a", 'echo "a', "$(" * 100, "cat <<END\na", "if a; then b", "a `b"],
     "5,000 words": ["ls" + " a" * 5000],
-    "deeply": ["$(" * 100, "eval " * 30 + "ls"],
+    "deeply": ["${a:-" * 3000 + "}" * 3000, "$(a " * 100 + ")" * 100, "eval " * 30 + "ls"],
 }
 ALLOWED = [
     "",
@@ -174,6 +188,11 @@ ALLOWED = [
     "case $x in a) echo a;; *) echo $((x << 1)) ${#x};; esac",
     "awk -F, '{ print $1 > \"out\" }' data.csv",
     "python - <<'END'\nprint(\"it's\")\nEND",
+    "python - <<'END' 2>&1 | tail -3\nprint(1)\nEND",
+    "nohup trialog debug - > log 2>&1 <<'END' &\nSymptom: it's slow\nEND",
+    "cat <<-END > run.sh\n\t\\$(rm -rf src) it's $(date)\n\tEND",
+    "[[ -f a && $x < 2 ]] && for ((i = 0; i < 3; i++)); do echo é $i; done",
+    " && ".join(["ls"] * 2000),
 ]
 
 

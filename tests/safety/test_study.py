@@ -121,3 +121,14 @@ def test_known_secrets_are_masked_in_everything_stored(repo, monkeypatch):
             stored += path.read_bytes()
     assert masked.encode() in stored
     assert not [value for value in secrets.values() if value.encode() in stored]
+
+
+def test_an_exact_study_imports_no_library_that_it_does_not_use(repo):
+    script = (
+        "import sys, trialog\n"
+        "study = dict(scope=('value.txt',), verify='cat value.txt', direction='lower')\n"
+        "state = trialog.run(trialog.Config(**study, agent_cmd='echo 9 >value.txt', iterations=1))\n"
+        "print(state.keeps, {'scipy', 'optuna', 'tree_sitter'} & set(sys.modules))"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script], cwd=repo.path, text=True)
+    assert said.strip() == "[1] set()"

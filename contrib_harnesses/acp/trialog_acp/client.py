@@ -82,7 +82,7 @@ class Client:
         self._chunks = ""
 
     def _merge(self, update: Any) -> dict[str, Any]:
-        """Each update holds only what changed."""
+        """All that is known of a tool call. Each update holds only what changed."""
         self._flush()
         call = self._open.setdefault(update.tool_call_id, {})
         for key in ("kind", "title", "status", "raw_input", "locations", "content"):

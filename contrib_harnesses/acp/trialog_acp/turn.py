@@ -44,6 +44,8 @@ def take(turn: trialog.Turn, command: str, options: Mapping[str, str | bool]) ->
 
 
 class _Turn:
+    """The agent's process and its session, for one turn."""
+
     def __init__(self, turn: trialog.Turn, options: Mapping[str, str | bool]) -> None:
         self._turn, self._options = turn, options
         self._before = msgspec.json.decode(turn.conversation or "{}", type=_Conversation)
@@ -70,31 +72,31 @@ class _Turn:
         assert process.stderr
         errors = asyncio.create_task(self._keep_end_of(process.stderr))
         agent = acp.connect_to_agent(cast(acp.Client, self._client), process.stdin, process.stdout)
-        talk = asyncio.create_task(self._talk(agent))
+        exchange = asyncio.create_task(self._exchange(agent))
         try:
-            cut = await self._watch(agent, talk)
+            cut = await self._watch(agent, exchange)
         finally:
-            talk.cancel()
+            exchange.cancel()
             with suppress(ProcessLookupError):
                 process.terminate()
-            await asyncio.gather(talk, process.wait(), errors, return_exceptions=True)
+            await asyncio.gather(exchange, process.wait(), errors, return_exceptions=True)
             with suppress(OSError):
                 await agent.close()
         self._client.finish()
         now = _Conversation(self._session, str(turn.worktree), self._meter.total)
         conversation = msgspec.json.encode(now).decode() if self._session else turn.conversation
         return replace(
-            cut or self._outcome(talk), usage=self._meter.used, conversation=conversation
+            cut or self._outcome(exchange), usage=self._meter.used, conversation=conversation
         )
 
     async def _keep_end_of(self, stream: asyncio.StreamReader) -> None:
         while data := await stream.read(2**16):
             self._stderr = (self._stderr + data)[-4000:]
 
-    async def _watch(self, agent: Any, talk: asyncio.Task[str]) -> trialog.TurnResult | None:
-        """Wait for the talk to end. The result, if a limit has to end it."""
+    async def _watch(self, agent: Any, exchange: asyncio.Task[str]) -> trialog.TurnResult | None:
+        """Wait for the exchange to end. The result, if a limit has to end it."""
         turn, began = self._turn, time.monotonic()
-        while not (await asyncio.wait([talk], timeout=0.1))[0]:
+        while not (await asyncio.wait([exchange], timeout=0.1))[0]:
             seconds = time.monotonic() - began
             if turn.cancel.is_set():
                 cut = trialog.TurnResult("The agent was stopped.", failure="retry")
@@ -112,12 +114,12 @@ class _Turn:
             if self._client.listening:
                 with suppress(OSError, TimeoutError):
                     await asyncio.wait_for(agent.cancel(session_id=self._session), _GRACE)
-                    await asyncio.wait([talk], timeout=_GRACE)
-            whole = talk.done() and not talk.exception() and talk.result() == "end_turn"
+                    await asyncio.wait([exchange], timeout=_GRACE)
+            whole = exchange.done() and not exchange.exception() and exchange.result() == "end_turn"
             return None if whole and not cut.failure else cut
         return None
 
-    async def _talk(self, agent: Any) -> str:
+    async def _exchange(self, agent: Any) -> str:
         turn = self._turn
         us = schema.Implementation(name="trialog", version=version("trialog"))
         hello = await agent.initialize(acp.PROTOCOL_VERSION, _CAPABILITIES, us)
@@ -171,11 +173,11 @@ class _Turn:
                     f"It refused {id} = {value!r} ({error}). Check --model and acp.options."
                 ) from None
 
-    def _outcome(self, talk: asyncio.Task[str]) -> trialog.TurnResult:
-        name, error = self._name or "The agent", talk.exception()
+    def _outcome(self, exchange: asyncio.Task[str]) -> trialog.TurnResult:
+        name, error = self._name or "The agent", exchange.exception()
         if error is None:
-            if talk.result() in ("refusal", "cancelled"):
-                text = f"{name} gave up ({talk.result()}). {self._client.text[-500:]}"
+            if exchange.result() in ("refusal", "cancelled"):
+                text = f"{name} gave up ({exchange.result()}). {self._client.text[-500:]}"
                 return trialog.TurnResult(text.strip(), failure="retry")
             return trialog.TurnResult(self._client.text)
         said = self._stderr.decode(errors="replace").strip()

@@ -17,6 +17,8 @@ _UNKNOWN_RESET = 3600  # seconds to wait if Claude Code does not say when the li
 
 
 class Stream(AgentStream):
+    """One turn of Claude Code."""
+
     name = "Claude Code"
     advice = "Check `claude auth status`, your account and --model."
 
@@ -74,7 +76,7 @@ class Stream(AgentStream):
         return list(home.glob(f"projects/*/{session}.jsonl")) if session else []
 
     def _streamed(self) -> Usage:
-        """The stream's own output counts are incomplete, so they stay unknown."""
+        """The tokens seen in the stream. Its output counts are incomplete, so they stay unknown."""
 
         def count(*keys: str) -> int:
             return sum(usage.get(key) or 0 for usage in self._replies.values() for key in keys)

@@ -3,15 +3,19 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 import trialog
-from trialog.kit import hook_command, locate, try_command
+from trialog.kit import hook_command, locate, run_agent, try_command
 
 from .stream import Stream, home
+
+# Where its sandbox cannot start, every edit fails, yet the turn ends well and is paid for.
+_TRY_SANDBOX = "sandbox", "--", "true"
 
 
 class Codex:
@@ -44,12 +48,16 @@ class Codex:
         if not (own_way or try_command(self._program, "login", "status")[0]):
             fix = "Run `codex login`, or set CODEX_API_KEY."
             return trialog.Readiness(False, f"Codex is not logged in. {fix}")
-        problem = self._sandbox_problem(())
-        return trialog.Readiness(not problem, problem or version)
+        if self._sandbox == "workspace-write":
+            works, said = try_command(self._program, *_TRY_SANDBOX)
+            if not works:
+                return trialog.Readiness(False, _no_sandbox("on this machine", said))
+        return trialog.Readiness(True, version)
 
     def take_turn(self, turn: trialog.Turn) -> trialog.TurnResult:
-        if turn.prefix and (problem := self._sandbox_problem(turn.prefix)):
-            return trialog.TurnResult(problem, failure="stop", conversation=turn.conversation)
+        nested = turn.prefix and self._sandbox == "workspace-write"
+        if nested and (failure := self._sandbox_under_prefix(turn)):
+            return replace(failure, conversation=turn.conversation)
         stream = Stream(turn)
         before = stream.recorded(stream.resumed)
         argv = [self._program or self._settings.program]
@@ -65,16 +73,15 @@ class Codex:
             stream.run([*argv, "-"])
         return stream.result(stream.total or stream.recorded(stream.session), before)
 
-    def _sandbox_problem(self, prefix: tuple[str, ...]) -> str:
-        """Why Codex's sandbox cannot start. Its turns would end well, with every edit failed."""
-        if self._sandbox != "workspace-write":
-            return ""
-        works, said = try_command(*prefix, self._program, "sandbox", "--", "true")
-        where = "inside the protection of linked inputs" if prefix else "on this machine"
-        return (not works) * (
-            f"Codex's sandbox cannot start {where} ({said[-200:]}). Use Trialog's with --confine, "
-            "or do without it: --set codex.sandbox=danger-full-access."
-        )
+    def _sandbox_under_prefix(self, turn: trialog.Turn) -> trialog.TurnResult | None:
+        """The turn's failure, if Codex's sandbox cannot start under its prefix."""
+        ended = run_agent(turn, [self._program, *_TRY_SANDBOX], lambda line: None)
+        if ended.outcome != "exited":
+            return trialog.TurnResult("Codex was ended before it began.", failure="retry")
+        if ended.code:
+            text = _no_sandbox("inside the protection of linked inputs", ended.stderr)
+            return trialog.TurnResult(text, failure="stop")
+        return None
 
     def _options(self, turn: trialog.Turn) -> Iterator[str]:
         yield from ("--sandbox", self._sandbox, "--cd", str(turn.worktree))
@@ -106,6 +113,13 @@ class Codex:
             folders += [project.cache_dir, turn.worktree / ".git"]
             folders += [project.git_dir / "objects", project.git_dir / "refs"]
         return [folder for folder in folders if folder.is_dir()]
+
+
+def _no_sandbox(where: str, said: str) -> str:
+    return (
+        f"Codex's sandbox cannot start {where} ({said.strip()[-200:]}). Use Trialog's with "
+        "--confine, or do without it: --set codex.sandbox=danger-full-access."
+    )
 
 
 def _configuration(env: Mapping[str, str]) -> dict[str, Any]:

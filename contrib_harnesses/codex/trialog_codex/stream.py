@@ -19,6 +19,8 @@ def home(env: Mapping[str, str]) -> Path:
 
 
 class Stream(AgentStream):
+    """One turn of Codex."""
+
     name = "Codex"
     advice = "Check `codex login status`, your account and --model."
 

@@ -65,6 +65,8 @@ class Cursor:
 
 
 class _Stream(AgentStream):
+    """One turn of Cursor's agent."""
+
     name = "Cursor"
     advice = "Check `cursor-agent status`, your network, your account and --model."
     usage = Usage()

@@ -35,6 +35,8 @@ class Route(Struct, frozen=True):
 
 
 class Job(Struct, frozen=True):
+    """Everything that the agent's process needs for one turn."""
+
     settings: Settings
     route: Route
     brief: str

@@ -22,6 +22,8 @@ _TOO_LONG = re.compile(r"context.?(size|length|window)|too long", re.I)
 
 @dataclass
 class Failure(Exception):
+    """A request to the model that failed."""
+
     text: str
     status: int | None = None
     final: bool = False  # no later turn would fare better
@@ -44,6 +46,8 @@ def _litellm() -> Any:
 
 
 class Model:
+    """Sends one turn's requests, and adds up their usage."""
+
     def __init__(self, job: Job, report: Callable[..., None]) -> None:
         self._job, self._report = job, report
         self._usage: Usage | None = None

@@ -33,7 +33,7 @@ EXAMPLES = (
 
 
 def resolve(model: str, settings: Settings) -> Route:
-    """A local name or an address never leads to a cloud, nor takes a cloud's key along."""
+    """A model's route. A local name or an address never gets a cloud's server or key."""
     if not model:
         raise trialog.UsageError(f"No model is named. Add {EXAMPLES}")
     prefix, slash, name = model.partition("/")

@@ -41,6 +41,8 @@ class Refused(Exception):
 
 
 class Tools:
+    """The tools that the model may call in the worktree at `root`."""
+
     def __init__(self, job: Job, root: Path, limit: int) -> None:
         self._job, self._root, self._limit = job, root.resolve(), limit
         self._offered = {k: v for k, v in _TOOLS.items() if k != "run" or job.settings.run}

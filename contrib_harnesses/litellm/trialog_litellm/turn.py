@@ -20,6 +20,8 @@ from .job import THIS_MACHINE, Job, Message, Route, Settings
 
 
 class _Stream(AgentStream):
+    """The events that the agent's process prints."""
+
     def __init__(self, turn: trialog.Turn, route: Route) -> None:
         super().__init__(turn)
         self.name = f"The model {turn.model}" + f" at {route.api_base}" * bool(route.api_base)

@@ -11,7 +11,7 @@ _FENCE = re.compile(r"( {0,3})(`{3,})(.*)")
 
 
 def request(brief: str, files: Mapping[str, str], goal: str) -> str:
-    """The goal comes last as well: after a long brief, a small model only repeats what it read."""
+    """The prompt. It repeats the goal last, or a small model only echoes a long brief."""
     blocks = [brief.strip()]
     for path, text in files.items():
         fence = "`" * max([3, *(len(it) + 1 for it in re.findall("`+", text))])

@@ -69,7 +69,7 @@ class OpenCode:
         stream.run(argv, env)
         if events.exists():
             for line in events.read_bytes().splitlines():
-                stream.hear(line.decode(errors="replace"))
+                stream.read_line(line.decode(errors="replace"))
         return stream.result(stream.usage())
 
     def _has_provider(self) -> bool:

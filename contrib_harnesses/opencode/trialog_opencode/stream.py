@@ -8,6 +8,8 @@ from trialog.kit import AgentStream
 
 
 class Stream(AgentStream):
+    """One turn of OpenCode."""
+
     name = "OpenCode"
     advice = "Check `opencode auth list`, your account and --model (see `opencode models`)."
 
@@ -47,7 +49,7 @@ class Stream(AgentStream):
         return None
 
     def usage(self) -> Usage:
-        """OpenCode gives a cost of 0 for a model whose price it does not know."""
+        """The turn's usage. A cost of 0 means that OpenCode does not know the model's price."""
         tokens = [step["tokens"] for step in self._steps.values()]
         fresh = sum(it["input"] + it["cache"]["write"] for it in tokens)
         output = sum(it["output"] + it["reasoning"] for it in tokens)
@@ -68,7 +70,7 @@ class Stream(AgentStream):
         return False
 
     def _error(self, error: dict[str, Any], explained: bool) -> None:
-        """The plugin hears the cause; the program then repeats it, or says only that it failed."""
+        """Record an error. The plugin reports its cause, and the program often only the failure."""
         self.finished = False
         if explained or not (self._explained and self.trouble):
             self._explained, data = explained, error.get("data") or {}

@@ -42,10 +42,12 @@ class AgentStream:
         raise NotImplementedError
 
     def say(self, text: str) -> None:
+        """Record a message from the agent."""
         self.text, self.trouble = text, None
         self.turn.emit(Entry("text", text))
 
     def call(self, tool: str, arguments: object) -> None:
+        """Record a tool call."""
         self.trouble = None
         text = (
             arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
@@ -62,11 +64,12 @@ class AgentStream:
         return remedy
 
     def out_of_budget(self) -> None:
-        """The edits so far are paid for, so they are proposed like any others."""
+        """Mark the turn as cut by its budget. Its edits are paid for, so they are proposed."""
         self.finished = True
         self.say("Change: unfinished work, cut short by the budget")
 
-    def hear(self, line: str) -> bool | None:
+    def read_line(self, line: str) -> bool | None:
+        """Take in one line of output. One that is no JSON object goes to the transcript."""
         try:
             event = json.loads(line)
         except (ValueError, RecursionError):
@@ -83,7 +86,7 @@ class AgentStream:
             self._exit = AgentExit("exited", _hand_over(self.turn, argv, env or {}), "")
             self.finished = self._exit.code in (0, 130, -2)  # Ctrl-C is one way to leave
         else:
-            self._exit = run_agent(self.turn, argv, self.hear, self.turn.brief, env)
+            self._exit = run_agent(self.turn, argv, self.read_line, self.turn.brief, env)
 
     def result(self, usage: Usage, before: Usage | None = None) -> TurnResult:
         """How the turn ended. Give `before` if `usage` counts the whole conversation."""

@@ -39,7 +39,7 @@ class Command:
         lines: deque[str] = deque()
         size = 0
 
-        def hear(line: str) -> None:
+        def on_line(line: str) -> None:
             nonlocal size
             lines.append(line[:_KEPT])
             size += len(lines[-1]) + 1
@@ -51,7 +51,7 @@ class Command:
         playbook.write_text(turn.playbook, encoding="utf-8")
         env = {"TRIALOG_USAGE": str(report), "TRIALOG_PLAYBOOK": str(playbook)}
         env["TRIALOG_MODEL"] = turn.model
-        ended = run_agent(turn, ["bash", "-c", self._command], hear, turn.brief, env)
+        ended = run_agent(turn, ["bash", "-c", self._command], on_line, turn.brief, env)
         if ended.stderr:
             turn.emit(trialog.Entry("info", ended.stderr))
         try:

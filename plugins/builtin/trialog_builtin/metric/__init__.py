@@ -30,8 +30,9 @@ def trialog_verifiers() -> dict[str, Callable[[trialog.Context], trialog.Verifie
 def trialog_commands() -> dict[str, Callable[..., None]]:
     import typer
 
-    from trialog.kit import JsonOption
+    from trialog.kit import JsonOption, help_group
 
+    @help_group("Set up and tidy up")
     def metric(
         file: Annotated[Path, typer.Argument(help="A command's saved output; - reads stdin.")],
         name: Annotated[

@@ -22,11 +22,13 @@ _TESTS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-_SPELLINGS = {"≤": "<=", "≥": ">=", "=": "==", "=<": "<=", "=>": ">="}
+_SPELLINGS = {"≤": "<=", "≥": ">=", "=": "=="}
 
 
 @dataclass(frozen=True)
 class Bound:
+    """One comparison of a metric with a limit."""
+
     text: str
     name: str
     test: str
@@ -57,6 +59,8 @@ def _parse(text: str) -> list[Bound]:
 
 
 class Bounds(trialog.Verifier):
+    """The verifier that rejects a measurement outside a bound."""
+
     def __init__(self, config: trialog.Config) -> None:
         self._bounds, self._metric = parse_bounds(config.bounds), config.metric
 

@@ -1,4 +1,4 @@
-"""The work of `trialog metric`."""
+"""`trialog metric`: shows how a saved output would be read."""
 
 from math import isfinite
 from pathlib import Path
@@ -9,7 +9,7 @@ from trialog.kit import plain, print_json
 from . import names
 from .readings import BARE, KEPT
 from .request import WALL_TIME, Request
-from .sheet import STDOUT, Sheet, Unreadable, usable
+from .selection import STDOUT, Readings, Unreadable, usable
 from .verifier import MOST_METRICS, timed
 
 LARGEST = 200 * 2**20
@@ -17,16 +17,16 @@ LARGEST = 200 * 2**20
 
 def explain(file: Path, metric: str, as_json: bool) -> None:
     request = Request.parse(metric)
-    sheet = Sheet({STDOUT: _read(file)}, request)
+    readings = Readings({STDOUT: _read(file)}, request)
     try:
         if request.name == WALL_TIME:
             raise Unreadable(f"{WALL_TIME} is timed by Trialog during a run, not read from output.")
-        reading = usable(sheet.choose(request.name))
+        reading = usable(readings.choose(request.name))
     except Unreadable as error:
         if as_json:
-            print_json({"value": None, "error": str(error), "metrics": _metrics(sheet)})
+            print_json({"value": None, "error": str(error), "metrics": _metrics(readings)})
         raise trialog.TrialogError(str(error)) from None
-    metrics, bar = _metrics(sheet), names.error_bar(reading, sheet.readings)
+    metrics, bar = _metrics(readings), names.error_bar(reading, readings.distinct)
     if as_json:
         print_json(
             {
@@ -47,7 +47,7 @@ def explain(file: Path, metric: str, as_json: bool) -> None:
     if reading.tool:
         lines.append(f"Report of: {reading.form}")
     if reading.count > 1:
-        which = "mean" if reading.tool and reading.unit != "%" and not reading.aside else "last"
+        which = "mean" if reading.tool and reading.unit != "%" and not reading.summary else "last"
         lines.append(f"It is printed {reading.count} times; this is the {which}.")
     if bar:
         lines.append(f"Standard error: {bar.value:.6g}")
@@ -56,8 +56,8 @@ def explain(file: Path, metric: str, as_json: bool) -> None:
     print(plain("\n".join(lines)))
 
 
-def _metrics(sheet: Sheet) -> dict[str, float]:
-    sound = [it for it in sheet.readings if isfinite(it.value) and not it.doubt]
+def _metrics(readings: Readings) -> dict[str, float]:
+    sound = [it for it in readings.distinct if isfinite(it.value) and not it.doubt]
     return {it.name: it.value for it in sound[-MOST_METRICS:]}
 
 

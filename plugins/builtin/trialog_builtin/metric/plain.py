@@ -1,4 +1,4 @@
-"""What a script prints by itself: bare numbers, `name: value`, `name=value` and METRIC lines."""
+"""Reads a script's own output: bare numbers, `name: value`, `name=value` and METRIC lines."""
 
 import re
 from collections.abc import Iterator

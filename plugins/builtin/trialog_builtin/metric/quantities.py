@@ -51,6 +51,8 @@ _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
 
 
 class Quantity(NamedTuple):
+    """A number and its unit."""
+
     value: float  # NaN if the text is no usable number
     unit: str = ""  # "s" for any duration, which is converted; otherwise as printed
 

@@ -1,19 +1,19 @@
-"""One number found in an output, and the tidying that comes before any search."""
+"""One number found in an output, and the removal of terminal codes before any search."""
 
 import re
 from dataclasses import dataclass
+
+from trialog.kit import strip_ansi
 
 BARE = "number"  # the name of a number that was printed without one
 KEPT = 2 * 2**20  # characters of each end of an output
 BLANK = r"[^\S\n]"
 
-_ESCAPES = re.compile(
-    r"\x1b(?:\[[0-?]{0,60}+[ -/]?[@-~]|\][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B)|\ufeff"
-)
-
 
 @dataclass(slots=True)
 class Reading:
+    """One number in an output, with its name and how it was printed."""
+
     name: str
     value: float  # NaN if what was printed is no usable number
     line: str
@@ -23,7 +23,7 @@ class Reading:
     position: int = 0
     tool: bool = False
     headline: bool = False  # what a tool's report means when no name is given
-    aside: bool = False  # a tool's summary, which yields to what the user's own script prints
+    summary: bool = False  # from a test runner or linter; the user's own script takes precedence
     about: str = ""  # words that describe it, besides its name
     doubt: str = ""  # why the value cannot be trusted
     source: str = ""
@@ -34,7 +34,7 @@ def clean(text: str) -> str:
     """Text without colours. Each state of a rewritten line is a line that starts with `\\r`."""
     if len(text) > 2 * KEPT + 100:
         text = text[:KEPT].rpartition("\n")[0] + "\n" + text[-KEPT:].partition("\n")[2]
-    text = _ESCAPES.sub("", text).replace("\r\n", "\n")
+    text = strip_ansi(text).replace("\ufeff", "").replace("\r\n", "\n")
     if "\b" in text:
         text = re.sub("\x08+", "\r", text)
     return text.replace("\r", "\n\r")

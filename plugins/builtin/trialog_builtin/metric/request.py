@@ -11,6 +11,8 @@ WALL_TIME = "wall-time"
 
 @dataclass(frozen=True)
 class Request:
+    """A parsed `--metric`: a name or a pattern, and perhaps a file."""
+
     name: str = ""
     pattern: re.Pattern[str] | None = None
     file: str = ""  # as `Output.file` names it

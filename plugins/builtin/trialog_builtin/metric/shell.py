@@ -1,4 +1,4 @@
-"""What a bash command hides: the files that it redirects to, and the stages that fail in it."""
+"""Finds the files that a bash command redirects to, and the stages that fail inside it."""
 
 import posixpath
 import re
@@ -30,6 +30,8 @@ _LOGS = ("", ".log", ".txt", ".out", ".err", ".json", ".jsonl", ".csv", ".tsv")
 
 @dataclass(frozen=True)
 class Failure:
+    """A stage of a command that exited with other than 0."""
+
     command: str
     code: int
     excused: bool  # a search that found nothing, a false condition, or a reader that left early

@@ -1,4 +1,4 @@
-"""What test runners, linters and scikit-learn's classification report say in the end."""
+"""Reads the summaries of test runners and linters, and scikit-learn's classification report."""
 
 import re
 from collections.abc import Iterator
@@ -80,5 +80,5 @@ def _classification(text: str) -> Iterator[Reading]:
 
 def _stated(tool: str, name: str, value: str | int, match: re.Match[str], about: str) -> Reading:
     reading = Reading(name, float(value), match[0][:400], tool, position=match.start(), tool=True)
-    reading.aside, reading.about = True, f"{about} {tool} number count"
+    reading.summary, reading.about = True, f"{about} {tool} number count"
     return reading

@@ -15,7 +15,7 @@ from .exits import Exit
 from .quantities import convert
 from .readings import BARE, Reading, clean
 from .request import WALL_TIME, Request
-from .sheet import BOTH, STDOUT, Sheet, Unreadable, usable
+from .selection import BOTH, STDOUT, Readings, Unreadable, usable
 
 MOST_METRICS = 100
 _SECRET = ("holdout", "sealed")
@@ -28,6 +28,8 @@ _Details = Mapping[str, Any]
 
 
 class Metric(trialog.Verifier):
+    """The verifier that turns a run's output into the metric's value."""
+
     def __init__(self, config: trialog.Config) -> None:
         self._config, self._request = config, Request.parse(config.metric)
         self._bounded = [bound.name for bound in parse_bounds(config.bounds)]
@@ -66,7 +68,7 @@ class Metric(trialog.Verifier):
         except Unreadable as error:
             found = trialog.Finding(str(error), error.status)
 
-        ending = _ending(logs, self._request.file)
+        ending = _log_tail(logs, self._request.file)
         if reason := exit.crash(found.value):
             if found.value is not None and run.exit_code == 1 and run.subject == 0 and not earlier:
                 reason += " If it does so by design, as a linter does, end it with `|| true`."
@@ -83,7 +85,7 @@ class Metric(trialog.Verifier):
             if not secret and not earlier and not exit.failures[0].tolerated:
                 failing["failing_stage"] = str(exit.failures[0])
             found = replace(found, details={**found.details, **failing})
-        return _discreet(found, run) if secret else found
+        return _without_output(found, run) if secret else found
 
     def _measure(
         self,
@@ -101,18 +103,20 @@ class Metric(trialog.Verifier):
             raise Unreadable(f"The run did not write the metrics file {request.file}.")
         else:
             sources = {STDOUT: output.stdout, BOTH: output.text} | logs
-        sheet = Sheet(sources, request)
-        pin: _Details = earlier[0].details["read"] if earlier else {}
+        readings = Readings(sources, request)
+        as_baseline: _Details = earlier[0].details["read"] if earlier else {}
         wall = Reading(WALL_TIME, run.duration or 0.0, "the command's own wall time", _WALL, "s")
-        if request.name == WALL_TIME and not request.file or pin.get("form") == _WALL:
+        if request.name == WALL_TIME and not request.file or as_baseline.get("form") == _WALL:
             reading = wall
-        elif pin:
-            reading = _pinned(sheet, pin)
+        elif as_baseline:
+            reading = _read_as_baseline(readings, as_baseline)
         else:
             verified = state.measurements[0].details.get("name") if state.measurements else None
             try:
                 reading = (
-                    _first(sheet, request.name, verified) if secret else sheet.choose(request.name)
+                    _first(readings, request.name, verified)
+                    if secret
+                    else readings.choose(request.name)
                 )
             except Unreadable:
                 if not request.may_be_wall_time:
@@ -121,12 +125,12 @@ class Metric(trialog.Verifier):
             if request.file in logs and reading.source != request.file:
                 raise Unreadable(f"The metrics file {request.file} does not hold the metric.")
 
-        others = [it for it in sheet.readings if it.name != reading.name and it.name != BARE]
+        others = [it for it in readings.distinct if it.name != reading.name and it.name != BARE]
         watched = [it for name in self._bounded for it in names.find(name, others, loose=False)]
         for it in (reading, *watched) if run.subject != 0 else ():
-            if reason := _doubled(sheet, it, earlier):
+            if reason := _printed_too_often(readings, it, earlier):
                 raise Unreadable(reason, "rejected")
-        found = self._finding(sheet, usable(reading), watched, others, pin)
+        found = self._finding(readings, usable(reading), watched, others, as_baseline)
         # A tool's report proves nothing if a script, and not the command itself, ran the tool.
         direct = reading.tool and _TOOLS.search(shell.original(run.command))
         if direct and reading.form != "scikit-learn" or reading.form == _WALL:
@@ -135,17 +139,19 @@ class Metric(trialog.Verifier):
 
     def _finding(
         self,
-        sheet: Sheet,
+        readings: Readings,
         reading: Reading,
         watched: list[Reading],
         others: list[Reading],
-        pin: _Details,
+        as_baseline: _Details,
     ) -> trialog.Finding:
-        units: Mapping[str, str] = pin.get("units", {})
+        units: Mapping[str, str] = as_baseline.get("units", {})
 
         def value_of(it: Reading) -> float:
             return convert(
-                it.value, it.unit, units.get(it.name, "" if it is reading and pin else it.unit)
+                it.value,
+                it.unit,
+                units.get(it.name, "" if it is reading and as_baseline else it.unit),
             )
 
         if not isfinite(value := value_of(reading)):
@@ -166,14 +172,14 @@ class Metric(trialog.Verifier):
         if bar := names.error_bar(reading, others):
             alike = convert(bar.value, bar.unit, units.get(reading.name, reading.unit))
             details["stderr"] = alike if isfinite(alike) else bar.value
-        if not pin:
+        if not as_baseline:
             details["read"] = {
                 "name": reading.name,
                 "form": reading.form,
                 "source": reading.source,
                 "units": {it.name: it.unit for it in kept if it.unit},
             }
-        details["printed"] = {it.name: _limits(sheet, it) for it in (reading, *watched[:20])}
+        details["printed"] = {it.name: _limits(readings, it) for it in (reading, *watched[:20])}
         metrics = {it.name: value_of(it) for it in kept[1:]}
         return trialog.Finding("", None, value, {label or "value": value} | metrics, (), details)
 
@@ -213,38 +219,38 @@ def _known_failures(
     return [mark for it in earlier for mark in it.details.get("failing", ())]
 
 
-def _pinned(sheet: Sheet, pin: _Details) -> Reading:
-    if reading := sheet.same(pin["name"], pin["form"], pin["source"]):
+def _read_as_baseline(readings: Readings, as_baseline: _Details) -> Reading:
+    if reading := readings.same(as_baseline["name"], as_baseline["form"], as_baseline["source"]):
         return reading
-    what = "bare number" if pin["name"] == BARE else pin["name"]
-    if any(it.name == pin["name"] for it in sheet.readings):
+    what = "bare number" if as_baseline["name"] == BARE else as_baseline["name"]
+    if any(it.name == as_baseline["name"] for it in readings.distinct):
         raise Unreadable(
             f"The {what} is not printed in the same form and place as on the baseline."
         )
     raise Unreadable(f"The output has no {what}, which the baseline printed.")
 
 
-def _first(sheet: Sheet, *wanted: str | None) -> Reading:
+def _first(readings: Readings, *wanted: str | None) -> Reading:
     """A held-out command may use the verify command's name, another, or none."""
     for name in filter(None, reversed(wanted)):
         try:
-            return sheet.choose(name)
+            return readings.choose(name)
         except Unreadable:
             continue
-    return sheet.choose("")
+    return readings.choose("")
 
 
-def _limits(sheet: Sheet, reading: Reading) -> dict[str, int]:
+def _limits(readings: Readings, reading: Reading) -> dict[str, int]:
     """The counts that say something: a log may repeat a name as often as it likes."""
     if reading.line.startswith("\r"):  # a progress bar, whose updates depend on the clock
         return {}
-    counts = sheet.counts(reading).items()
+    counts = readings.counts(reading).items()
     return {place: count for place, count in counts if count == 1 or reading.tool}
 
 
-def _doubled(sheet: Sheet, reading: Reading, earlier: list[trialog.Run]) -> str:
+def _printed_too_often(readings: Readings, reading: Reading, earlier: list[trialog.Run]) -> str:
     limits = [run.details["printed"].get(reading.name, {}) for run in earlier]
-    for place, count in sheet.counts(reading).items() if limits else ():
+    for place, count in readings.counts(reading).items() if limits else ():
         if all(count > it.get(place, count) for it in limits):
             before = "once" if limits[0][place] == 1 else f"{limits[0][place]} times"
             what = "metric" if reading.name == BARE else f"metric {reading.name}"
@@ -253,7 +259,7 @@ def _doubled(sheet: Sheet, reading: Reading, earlier: list[trialog.Run]) -> str:
     return ""
 
 
-def _ending(logs: dict[str, str], metrics_file: str) -> str:
+def _log_tail(logs: dict[str, str], metrics_file: str) -> str:
     """The end of a redirected log, since the run's own output then says nothing."""
     for name, text in logs.items():
         lines = [it.strip("\r")[:200] for it in clean(text[-8000:]).strip().split("\n")[-12:]]
@@ -262,7 +268,7 @@ def _ending(logs: dict[str, str], metrics_file: str) -> str:
     return ""
 
 
-def _discreet(found: trialog.Finding, run: trialog.Run) -> trialog.Finding:
+def _without_output(found: trialog.Finding, run: trialog.Run) -> trialog.Finding:
     """The finding, with nothing of the command or its output but the value."""
     reasons = {
         "crash": "failed",

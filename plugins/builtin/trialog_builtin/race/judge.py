@@ -1,4 +1,4 @@
-"""The rule: when to keep, when to discard, and which side runs next."""
+"""Decides whether to keep or discard a candidate, or which side runs next."""
 
 from itertools import pairwise
 from statistics import mean
@@ -9,16 +9,15 @@ import msgspec
 import trialog
 from trialog.kit import number
 
-from .lead import Lead, confirmation, estimate
+from .lead import Lead, confirmation, estimate, quantile
 from .noise import Noise, learn
 from .sample import Sample, collect, measured
-from .student import quantile
-from .verdicts import Standing, discard, gain, handed_on, simplification
+from .verdicts import Comparison, ahead_of_former, discard, gain, simplification
 
 _LOPSIDED = 4  # the ratio of the gaps between three runs that makes one of them suspect
 _STALE = 12  # measurements without the champion, after which the machine may have changed
 _FEW_REPEATS = 5  # with fewer, the noise is too little known to drop a near miss
-_HOPE = 0.84  # a race goes on while a worthwhile lead is within this quantile
+_OPTIMISTIC = 0.84  # a race goes on while a worthwhile lead is within this quantile
 _CONFIRMED = 1.0  # standard errors
 _MARGIN = 2.0  # deviations of one run: the loss that a simplification must rule out
 _SCATTERED_RUNS = 5
@@ -110,63 +109,63 @@ class _Race:
         ours, theirs = self.sample.candidate[-1].run.value, self.sample.champion[-1].run.value
         assert ours is not None and theirs is not None
         lead = (ours - theirs) * self.state.config.sign
-        standing = Standing(self.sample, ours, theirs, lead, lead, lead, 0.0, 1.0, self.stderr)
+        comparison = Comparison(self.sample, ours, theirs, lead, lead, lead, 0.0, 1.0, self.stderr)
         won = lead > 0 and lead >= self.bar * (1 - 1e-9)  # 0.3 - 0.2 is a gain of 0.1
         if not (won or (self.simpler and lead >= 0)):
-            return discard(self.state, standing)
+            return discard(self.state, comparison)
         if self.stale:
-            return handed_on(standing)
+            return ahead_of_former(comparison)
         if self.sample.surprised and self.spent < _SCATTERED_RUNS:
             return self.next
         if len(self.sample.candidate) < 2:
             return trialog.Probe()
-        return gain(self.state, standing) if won else simplification(standing)
+        return gain(self.state, comparison) if won else simplification(comparison)
 
     def noisy(self) -> trialog.Verdict | trialog.Probe:
         sample, noise, settings = self.sample, self.noise, self.settings
         lead = estimate(sample, noise)
-        doubt = quantile(1 - self.risk, lead.degrees) * lead.error
-        hope = quantile(_HOPE, lead.degrees) * lead.error
+        margin = quantile(1 - self.risk, lead.degrees) * lead.error
+        upside = quantile(_OPTIMISTIC, lead.degrees) * lead.error
 
-        def worth(size: float) -> float:
+        def in_units(size: float) -> float:
             return sample.scale.gain(size * noise.deviation, lead.level)
 
-        def standing(keep: bool) -> Standing:
+        def comparison(keep: bool) -> Comparison:
             # The first run picked the candidate, so it flatters a winner.
             runs = [it for it in lead.runs if not keep or it is not sample.candidate[0]]
-            return Standing(
+            return Comparison(
                 sample,
                 mean(it.run.value or 0.0 for it in runs or lead.runs),
                 sample.scale.value(lead.level),
-                worth(lead.size),
-                worth(lead.size - doubt),
-                worth(lead.size + doubt),
-                abs(worth(0.5) - worth(-0.5)),
+                in_units(lead.size),
+                in_units(lead.size - margin),
+                in_units(lead.size + margin),
+                abs(in_units(0.5) - in_units(-0.5)),
                 1 - 2 * self.risk,
                 self.stderr,
             )
 
         if not noise.ties and self._same_on_one_seed():
-            return self._settle_tie(standing(False))
-        ahead = lead.size > doubt and worth(lead.size) >= self.bar
+            return self._settle_tie(comparison(False))
+        ahead = lead.size > margin and in_units(lead.size) >= self.bar
         if ahead and self.stale:
-            return handed_on(standing(False))
+            return ahead_of_former(comparison(False))
         confirmed = confirmation(lead, noise)
-        ripe = confirmed is not None and self.spent >= _SCATTERED_RUNS * sample.surprised
-        if ahead and ripe and (confirmed or 0) > _CONFIRMED:
-            return gain(self.state, standing(True))
-        best = lead.size + hope
-        promising = ahead or (best > settings.resolution and worth(best) > self.bar)
+        repeated = confirmed is not None and self.spent >= _SCATTERED_RUNS * sample.surprised
+        if ahead and repeated and (confirmed or 0) > _CONFIRMED:
+            return gain(self.state, comparison(True))
+        best = lead.size + upside
+        promising = ahead or (best > settings.resolution and in_units(best) > self.bar)
         if promising and self.spent < settings.max_runs:
             return self.next
         if self.simpler:
-            if ripe and lead.size - doubt > -_MARGIN:
-                return simplification(standing(False))
+            if repeated and lead.size - margin > -_MARGIN:
+                return simplification(comparison(False))
             if best > -_MARGIN / 4 and self.spent < 2 * settings.max_runs:
                 return self.next
         if self.spent < settings.max_runs and self._champion_in_doubt(lead):
             return self.control
-        return discard(self.state, standing(False))
+        return discard(self.state, comparison(False))
 
     def _champion_in_doubt(self, lead: Lead) -> bool:
         """Whether a loss may be the champion's luck, or a machine that has slowed down since."""
@@ -184,6 +183,6 @@ class _Race:
         ]
         return len(pairs) > self.simpler and all(a == b for a, b in pairs)
 
-    def _settle_tie(self, standing: Standing) -> trialog.Verdict:
-        tie = standing.tied()
+    def _settle_tie(self, comparison: Comparison) -> trialog.Verdict:
+        tie = comparison.tied()
         return simplification(tie) if self.simpler else discard(self.state, tie)

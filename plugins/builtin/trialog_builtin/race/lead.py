@@ -6,6 +6,7 @@ the champion thus count for as much as the machine's steadiness allows.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from math import sqrt
 from statistics import fmean, median, stdev
 
@@ -19,7 +20,7 @@ _UNKNOWN = 1e8  # a variance that stands for no knowledge
 
 @dataclass(frozen=True)
 class Lead:
-    """`size` and `error` are in deviations of one run."""
+    """The candidate's estimated gain. `size` and `error` are in deviations of one run."""
 
     size: float
     error: float
@@ -31,7 +32,7 @@ class Lead:
 
 
 def estimate(sample: Sample, noise: Noise) -> Lead:
-    runs, spread = _screen(sample.candidate, noise.deviation)
+    runs, spread = _without_outlier(sample.candidate, noise.deviation)
     origin, rival = sample.champion[-1], sample.champion[0].run.subject
     level = lead = covariance = 0.0
     level_variance = lead_variance = _UNKNOWN
@@ -72,6 +73,14 @@ def estimate(sample: Sample, noise: Noise) -> Lead:
     )
 
 
+@lru_cache(maxsize=1024)
+def quantile(probability: float, degrees: int) -> float:
+    """A quantile of Student's t distribution."""
+    from scipy.special import stdtrit  # slow to import, and only a noisy metric needs it
+
+    return float(stdtrit(degrees, probability))
+
+
 def confirmation(lead: Lead, noise: Noise) -> float | None:
     """The lead in the runs made after the one that picked the candidate, in standard errors.
 
@@ -84,7 +93,7 @@ def confirmation(lead: Lead, noise: Noise) -> float | None:
     return (fmean(ours) - fmean(theirs)) / error
 
 
-def _screen(runs: list[Point], deviation: float) -> tuple[list[Point], float]:
+def _without_outlier(runs: list[Point], deviation: float) -> tuple[list[Point], float]:
     """The runs to go by, and their deviation as a multiple of the usual one."""
     scores = [it.score for it in runs]
     middle = median(scores)

@@ -1,4 +1,4 @@
-"""What repeats of one commit tell about the metric and the machine."""
+"""Estimates the metric's noise and the machine's drift from repeated runs of each commit."""
 
 from dataclasses import dataclass
 from math import exp, log, sqrt
@@ -18,7 +18,7 @@ _TREND = 0.1  # deviations a run: the size of trend that would be no surprise
 
 @dataclass(frozen=True)
 class Noise:
-    """On the scale of scores. A `deviation` of zero means that the metric is deterministic."""
+    """The noise of scores. A `deviation` of zero means that the metric is deterministic."""
 
     repeats: int
     deviation: float = 0.0  # of one run

@@ -12,6 +12,8 @@ _HUGE = 1e290  # beyond it, sums of values overflow
 
 
 class Point(NamedTuple):
+    """One measurement, with its score and its place in time."""
+
     time: int  # counted in measurements
     score: float
     run: trialog.Run
@@ -39,6 +41,8 @@ class Scale:
 
 @dataclass(frozen=True)
 class Sample:
+    """The measurements that one decision rests on."""
+
     scale: Scale
     window: list[Point]  # of every commit, on every host and device
     candidate: list[Point]
@@ -51,7 +55,10 @@ class Sample:
 def collect(
     state: trialog.State, candidate: trialog.Experiment, champion: trialog.Experiment
 ) -> Sample:
-    """Ends with this decision's latest run, so that other workers' runs never change a verdict."""
+    """The measurements for one decision.
+
+    They end with its latest run, so that other workers' runs never change a verdict.
+    """
     race = [run for run in candidate.runs if measured(run)]
     end = len(state.measurements)
     while state.measurements[end - 1] is not race[-1]:
@@ -67,8 +74,8 @@ def collect(
     scale = Scale(state.config.sign, state.timed and min(values) > 0)
     window = list(map(Point, range(len(runs)), map(scale.score, values), runs))
 
-    roaming = _scattered([run for run in state.experiments[0].runs if measured(run)])
-    scattered, place = roaming or _scattered(race), race[0].place
+    baseline_scattered = _scattered([run for run in state.experiments[0].runs if measured(run)])
+    scattered, place = baseline_scattered or _scattered(race), race[0].place
     own = [it for it in window if it.run.subject == it.run.experiment == candidate.number]
     rival = [
         it
@@ -77,7 +84,9 @@ def collect(
     ]
     controls = [it for it in rival if it.run.experiment == candidate.number]
     rival = rival[-_HISTORY - len(controls) :]
-    return Sample(scale, window, own, rival, controls, scattered, scattered and not roaming)
+    return Sample(
+        scale, window, own, rival, controls, scattered, scattered and not baseline_scattered
+    )
 
 
 def measured(run: trialog.Run) -> bool:

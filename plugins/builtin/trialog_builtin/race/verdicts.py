@@ -12,8 +12,11 @@ _EARLIER_KEEPS = 200
 
 
 @dataclass(frozen=True)
-class Standing:
-    """In the metric's own unit. A positive gain is an improvement, whatever the direction."""
+class Comparison:
+    """A candidate's result against the champion's, in the metric's own unit.
+
+    A positive gain is an improvement, whatever the direction.
+    """
 
     sample: Sample
     value: float
@@ -25,8 +28,8 @@ class Standing:
     level: float  # the interval's coverage, had the number of runs been fixed
     stderr: float
 
-    def tied(self) -> "Standing":
-        """The standing of a change that scores exactly as the champion does on the same seed."""
+    def tied(self) -> "Comparison":
+        """The comparison of a change that scores exactly as the champion does on the same seed."""
         return replace(self, value=self.against, gain=0.0, low=0.0, high=0.0)
 
     @property
@@ -56,39 +59,39 @@ class Standing:
         return f"a gain of {self.gain:+.3g} ({interval}) after {spent}"
 
 
-def gain(state: trialog.State, standing: Standing) -> trialog.Verdict:
-    reason = f"Better: {standing}."
-    if times := _jump(state, standing.gain):
+def gain(state: trialog.State, comparison: Comparison) -> trialog.Verdict:
+    reason = f"Better: {comparison}."
+    if times := _jump(state, comparison.gain):
         reason += f" That is {times:,.0f} times the largest earlier gain: review the change."
-        return trialog.Verdict(True, reason, standing.value, standing.evidence, ("review",))
-    return trialog.Verdict(True, reason, standing.value, standing.evidence)
+        return trialog.Verdict(True, reason, comparison.value, comparison.evidence, ("review",))
+    return trialog.Verdict(True, reason, comparison.value, comparison.evidence)
 
 
-def simplification(standing: Standing) -> trialog.Verdict:
-    within = " beyond the noise" if standing.low < 0 else ""
-    reason = f"No worse{within}, with less code: {standing}."
-    return trialog.Verdict(True, reason, standing.value, standing.evidence, ("simplification",))
+def simplification(comparison: Comparison) -> trialog.Verdict:
+    within = " beyond the noise" if comparison.low < 0 else ""
+    reason = f"No worse{within}, with less code: {comparison}."
+    return trialog.Verdict(True, reason, comparison.value, comparison.evidence, ("simplification",))
 
 
-def handed_on(standing: Standing) -> trialog.Verdict:
-    reason = f"Ahead of a former champion: {standing}."
-    return trialog.Verdict(True, reason, standing.value, standing.evidence)
+def ahead_of_former(comparison: Comparison) -> trialog.Verdict:
+    reason = f"Ahead of a former champion: {comparison}."
+    return trialog.Verdict(True, reason, comparison.value, comparison.evidence)
 
 
-def discard(state: trialog.State, standing: Standing) -> trialog.Verdict:
-    if standing.high < 0:
+def discard(state: trialog.State, comparison: Comparison) -> trialog.Verdict:
+    if comparison.high < 0:
         word = "Worse"
-    elif standing.low == standing.high == 0:
+    elif comparison.low == comparison.high == 0:
         word = "A tie"
-    elif standing.gain > 0 and standing.gain < state.config.min_gain:
+    elif comparison.gain > 0 and comparison.gain < state.config.min_gain:
         word = f"Less than the minimum gain of {number(state.config.min_gain)}"
-    elif standing.gain > 0 and standing.gain < standing.stderr:
-        word = f"Within the evaluator's standard error of {standing.stderr:.3g}"
-    elif standing.low > 0:
+    elif comparison.gain > 0 and comparison.gain < comparison.stderr:
+        word = f"Within the evaluator's standard error of {comparison.stderr:.3g}"
+    elif comparison.low > 0:
         word = "Not confirmed by fresh runs"
     else:
         word = "Not shown to be better"
-    return trialog.Verdict(False, f"{word}: {standing}.", standing.value, standing.evidence)
+    return trialog.Verdict(False, f"{word}: {comparison}.", comparison.value, comparison.evidence)
 
 
 def _jump(state: trialog.State, size: float) -> float | None:

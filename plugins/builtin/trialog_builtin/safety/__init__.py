@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -21,12 +22,21 @@ _MOST_SOURCE_FOLDERS = 200
 class Safety:
     """Refuses destructive commands, secret files and dependency folders, through the harness."""
 
+    Settings = Settings
+
     def __init__(self, context: trialog.Context) -> None:
         self._project, settings = context.project, context.settings(Settings)
         self._rules, self._allow = settings.rules, settings.allowed
         # From the user's checkout, where the agent cannot edit it.
         self._ignore = read_ignore_file(self._project.root)
+        self._libraries = _parser_folders()
         self._sources: list[tuple[bool, str]] | None = None
+
+    def describe(self, abilities: trialog.Abilities) -> str:
+        """The rules that hold for a harness, as `trialog doctor` shows them."""
+        if self._rules and abilities.hooks:
+            return f"safety hooks: in force: {', '.join(self._rules)}"
+        return "safety hooks: none; diff checks still apply"
 
     def prepare(self, turn: trialog.Turn, state: trialog.State) -> trialog.Turn:
         if not self._rules:
@@ -38,13 +48,20 @@ class Safety:
             "rules": self._rules,
             "ignore": self._sources + self._ignore,
             "allow": self._allow,
+            "libraries": self._libraries,
         }
         argument = msgspec.json.encode(policy).decode()
         return replace(turn, hook=(sys.executable, "-I", "-S", str(_HOOK), argument))
 
 
+def _parser_folders() -> list[str]:
+    """Where the hook finds its parser. It starts Python without site-packages, which is quicker."""
+    specs = map(find_spec, ("tree_sitter", "tree_sitter_bash"))
+    return sorted({str(Path(it.origin).parents[1]) for it in specs if it and it.origin})
+
+
 def _source_folders(files: list[str]) -> list[tuple[bool, str]]:
-    """A folder named `build` or the like that holds committed files is source, and stays open."""
+    """Patterns that open each folder named `build` or the like which holds committed files."""
     from .vetting.files import PRODUCTS
 
     folders = set()
@@ -97,7 +114,7 @@ def trialog_commands() -> dict[str, Callable[..., object]]:
 
 @trialog.hookimpl
 def trialog_observe(record: Record, config: trialog.Config) -> None:
-    # A study that is grown by hand goes idle after every experiment.
+    # A study that is driven by hand goes idle after every experiment.
     if isinstance(record.event, StudyStopped) and record.event.reason != "idle":
         from .notify import notify
 

@@ -12,6 +12,7 @@ from trialog import kit
 from .settings import Settings, read_ignore_file
 
 
+@kit.help_group("Set up and tidy up")
 def screen(
     command: Annotated[list[str], typer.Argument(help="A bash command, in quotes or after --.")],
     json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,

@@ -21,6 +21,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 @dataclass(frozen=True)
 class Constant:
+    """A module-level number that can be tuned, and where it is written."""
+
     path: str
     name: str
     value: Number
@@ -34,7 +36,10 @@ class Constant:
 
 
 def find(path: str, source: bytes) -> list[Constant]:
-    """Raises SyntaxError for a file that is not Python, and UsageError for a bad range."""
+    """The file's tunable constants.
+
+    Raises SyntaxError for a file that is not Python, and UsageError for a bad range.
+    """
     try:
         lines, _ = _decode(source)
         with warnings.catch_warnings(action="ignore"):

@@ -25,6 +25,8 @@ _ASKS = 8
 
 @dataclass(frozen=True)
 class Trial:
+    """A point that has been tried, and its result."""
+
     point: Point
     loss: float = inf  # also of a failed or unfinished one, which steers the search away from it
 
@@ -40,8 +42,10 @@ def propose(
     random = Random(seed)
     seen = {tuple(map(point.get, space)) for point in (start, *tried)}
     # A value that starts outside its range moves in at once.
-    strays = [key for key, span in space.items() if start[key] not in span]
-    candidates = chain(_informed(space, strays, trials, random), _blind(space, strays, random))
+    outside = [key for key, span in space.items() if start[key] not in span]
+    candidates = chain(
+        _from_optuna(space, outside, trials, random), _at_random(space, outside, random)
+    )
     for change in candidates:
         point = {**start, **change}
         if tuple(map(point.get, space)) not in seen:
@@ -54,15 +58,15 @@ def size(space: Mapping[str, Span]) -> int | None:
     return prod(len(grid) for grid in grids if grid) if all(grids) else None
 
 
-def _informed(
-    space: Mapping[str, Span], strays: list[str], trials: Sequence[Trial], random: Random
+def _from_optuna(
+    space: Mapping[str, Span], outside: list[str], trials: Sequence[Trial], random: Random
 ) -> Iterator[Point]:
     """Optuna's values for a few constants: when all move, one bad value hides the rest."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     shown = [*sorted(trials[:-_LATEST], key=lambda it: it.loss)[:_BEST], *trials[-_LATEST:]]
     for _ in range(_ASKS):
         count = min(len(space), random.choice((1, 1, 2, 2, 3)))
-        keys = list(dict.fromkeys([*random.sample(list(space), count), *strays]))
+        keys = list(dict.fromkeys([*random.sample(list(space), count), *outside]))
         wanted = {key: _distribution(space[key]) for key in keys}
         sampler = optuna.samplers.TPESampler(
             n_startup_trials=_AT_RANDOM, seed=random.getrandbits(32)
@@ -89,7 +93,7 @@ def _distribution(span: Span) -> BaseDistribution:
     return FloatDistribution(span.low, span.high, span.log)
 
 
-def _blind(space: Mapping[str, Span], strays: list[str], random: Random) -> Iterator[Point]:
+def _at_random(space: Mapping[str, Span], outside: list[str], random: Random) -> Iterator[Point]:
     """For when Optuna only repeats itself: neighbours of `start`, and then every point in turn."""
     grids = {key: span.grid() for key, span in space.items()}
 
@@ -99,7 +103,7 @@ def _blind(space: Mapping[str, Span], strays: list[str], random: Random) -> Iter
         return random.choice(grids[key] or ())
 
     for _ in range(200):
-        yield {key: draw(key) for key in (random.choice(list(space)), *strays)}
+        yield {key: draw(key) for key in (random.choice(list(space)), *outside)}
     if (total := size(space)) is None:
         yield {key: draw(key) for key in space}
         return

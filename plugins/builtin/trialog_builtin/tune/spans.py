@@ -36,6 +36,8 @@ _FIXED = (
 
 @dataclass(frozen=True)
 class Choices:
+    """A list of allowed values."""
+
     values: tuple[Number, ...]
 
     def __contains__(self, value: Number) -> bool:
@@ -47,7 +49,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class Range:
-    """Both ends are included. If they are ints, so is every value."""
+    """An interval that includes both ends. If they are ints, so is every value."""
 
     low: Number
     high: Number
@@ -121,7 +123,7 @@ def _number(text: str) -> float:
 
 
 def _whole(words: Sequence[str], value: Number) -> bool:
-    """`1e3` can bound an int, while `1.0` asks for a float."""
+    """Whether the values are ints. `1e3` can bound an int, while `1.0` asks for a float."""
     if any(abs(_number(word)) > LARGEST for word in words):
         raise ValueError(f"goes beyond the limit of {LARGEST:g}")
     integers = all(_number(it).is_integer() and ("." not in it or "e" in it) for it in words)

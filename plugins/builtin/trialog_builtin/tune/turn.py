@@ -21,16 +21,18 @@ _MEASURED = ("baseline", "keep", "discard", "conflict")
 
 
 class Tuner:
-    """Knows a study only through `Turn.history`, so a resumed study goes on as it would have."""
+    """Chooses and writes the next values of a study's constants.
+
+    It knows the study only through `Turn.history`, so a resumed study goes on as it would have.
+    """
 
     def __init__(
         self, project: trialog.Project, config: trialog.Config, only: Sequence[str]
     ) -> None:
         self._project, self._config, self._only = project, config, only
         self._read: dict[tuple[str, str], Point] = {}  # a cache: commits never change
-        self._handed_out: dict[
-            int, Point
-        ] = {}  # turns that overlap are not in each other's history
+        # By experiment. Turns that overlap are not in each other's history.
+        self._handed_out: dict[int, Point] = {}
 
     def survey(self, commit: str, read: Callable[[str], bytes] | None = None) -> list[Constant]:
         """What there is to tune. A UsageError says why there is nothing."""

@@ -162,6 +162,7 @@ def main() -> int:
     try:
         if len(data) > LONGEST_CALL:
             raise Refusal("The tool call is larger than 16 MB. Split it.")
+        sys.path += policy["libraries"]
         files = Files(policy["root"], policy["ignore"], policy["allow"])
         Vetter(policy["rules"], files).call(json.loads(data))
     except Refusal as refusal:

@@ -118,7 +118,7 @@ def _swept(command: Command, argv: list[str]) -> list[str]:
 
 
 def _beyond(folder: str, files: Files, cwd: str) -> bool:
-    """Unlike `rm -r`, a sweep may start at the working directory itself."""
+    """Whether a folder lies outside the working directory, which itself is allowed."""
     return files.locate(folder, cwd) != files.root and _foreign(folder, files, cwd, True)
 
 

@@ -20,8 +20,11 @@ class Unreadable(Exception):
         self.status = status
 
 
-class Sheet:
-    """`sources` maps STDOUT, BOTH (stderr included) and file names to text, the preferred first."""
+class Readings:
+    """All the numbers in one run's output.
+
+    `sources` maps STDOUT, BOTH (stderr included) and file names to text, the preferred first.
+    """
 
     def __init__(self, sources: Mapping[str, str], request: Request) -> None:
         self._request = request
@@ -39,23 +42,23 @@ class Sheet:
             held = self._best.get(reading.name, reading)
             if (
                 held.source == source
-                or held.aside
-                and not reading.aside
+                or held.summary
+                and not reading.summary
                 and reading.form != "spaced"
             ):
                 self._best[reading.name] = reading
         self._all += found
 
     @property
-    def readings(self) -> list[Reading]:
-        """One for each name."""
+    def distinct(self) -> list[Reading]:
+        """The preferred reading of each name."""
         return list(self._best.values())
 
     def counts(self, reading: Reading) -> dict[str, int]:
         """How often a name was printed: in each source, and in each form there."""
         counts: dict[str, int] = {}
         for it in self._all:
-            if it.name == reading.name and (reading.aside or not it.aside):
+            if it.name == reading.name and (reading.summary or not it.summary):
                 for key in (it.source, f"{it.source} as {it.form}"):
                     counts[key] = counts.get(key, 0) + it.count
         return counts
@@ -71,13 +74,13 @@ class Sheet:
         return next((it for it in self._all if (it.name, it.form, it.source) == wanted), None)
 
     def choose(self, name: str) -> Reading:
-        """The reading that a name or a label means, or that stands out if the name is empty."""
+        """The reading that a name or a label means, or the obvious one if the name is empty."""
         if self._request.pattern and name == self._request.name:
-            found = [it for it in self.readings if it.form == "regex" and it.name == name]
+            found = [it for it in self.distinct if it.form == "regex" and it.name == name]
             if not found:
                 raise Unreadable(f"The metric's regex matches nothing.{self.choices()}")
         else:
-            found = self._named(name) if name else self._evident()
+            found = self._named(name) if name else self._default()
         if len(found) > 1:
             what = f"{name!r} fits several numbers" if name else "The output has several numbers"
             raise Unreadable(f"{what}.{self.choices(found)}")
@@ -87,10 +90,10 @@ class Sheet:
         return found[0]
 
     def _named(self, name: str) -> list[Reading]:
-        readings = [it for it in self.readings if not it.text or it.name == name]
-        own, number = [it for it in readings if not it.aside], self._best.get(BARE)
+        readings = [it for it in self.distinct if not it.text or it.name == name]
+        own, number = [it for it in readings if not it.summary], self._best.get(BARE)
         if number and number.headline:  # as after `ruff check && python error_rate.py`
-            readings = [it for it in readings if not it.aside or it.name == name]
+            readings = [it for it in readings if not it.summary or it.name == name]
         for among in (own, readings):
             if found := names.find(name, among, loose=False):
                 return found
@@ -108,11 +111,11 @@ class Sheet:
             for source, text in self._texts.items():
                 self._add(source, list(plain.spaced(text, name)))
 
-    def _evident(self) -> list[Reading]:
-        usable = [it for it in self.readings if not it.text and not names.is_error_bar(it.name)]
+    def _default(self) -> list[Reading]:
+        usable = [it for it in self.distinct if not it.text and not names.is_error_bar(it.name)]
         # In `pytest && python bench.py`, the tests are only a step on the way to the number.
-        ends = {it.source: it.position for it in usable if it.aside}
-        own = [it for it in usable if not it.aside]
+        ends = {it.source: it.position for it in usable if it.summary}
+        own = [it for it in usable if not it.summary]
         if any(it.position > ends.get(it.source, -1) for it in own):
             usable = own
         first = [it for it in usable if it.source == usable[0].source]
@@ -125,7 +128,7 @@ class Sheet:
 
     def choices(self, among: Iterable[Reading] | None = None) -> str:
         """Sentences that list the candidates and show how to pick one."""
-        found = [it for it in among or self.readings if isfinite(it.value)]
+        found = [it for it in among or self.distinct if isfinite(it.value)]
         if not found:
             return (
                 " Print a line such as `score: 0.93`, or pass --metric 're:PATTERN', "
@@ -157,7 +160,7 @@ def usable(reading: Reading) -> Reading:
 
 def _precedence(it: Reading) -> tuple[int, ...]:
     """Of two readings with one name, the greater wins."""
-    return it.form == "regex", it.form == "METRIC", not it.aside, it.tool, it.position
+    return it.form == "regex", it.form == "METRIC", not it.summary, it.tool, it.position
 
 
 def _scan(text: str, request: Request) -> list[Reading]:
