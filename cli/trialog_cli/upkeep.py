@@ -4,20 +4,26 @@ from typing import Annotated
 
 import typer
 
-from trialog.model.errors import UsageError
-from trialog.store.audit import audit as find_problems
-from trialog.store.audit import remarks
+from trialog.model.errors import TrialogError, UsageError
+from trialog.project import Project
+from trialog_kit import audit as checks
+from trialog_kit import recovery
 from trialog_kit.apply import apply_keeps
+from trialog_kit.terminal.groups import help_group
 
 from .common import JsonOption, StudyArgument, locate, plain, print_json
+from .diagnostics import configure
 
 
+@help_group("Start here", 6)
 def apply(
     study: StudyArgument = None,
     squash: Annotated[bool, typer.Option("--squash", help="Make one commit in all.")] = False,
 ) -> None:
     """Commit a study's keeps onto your branch. A conflict changes nothing."""
     project, log, id = locate(study)
+    if not study and not project.in_session:  # a report or an import has nothing to apply
+        id = log.latest(lambda it: it["mode"] == "loop" or (it["kept"] and it["mode"] != "import"))
     state = log.replay(id)
     if not study and (source := log.source(id)):
         raise UsageError(
@@ -29,28 +35,45 @@ def apply(
         print(plain(f"Applied: {subject}"))
     if not subjects:
         why = "Your branch has every keep already" if state.champion else "Nothing was kept"
-        typer.echo(f"{why}, so there is nothing to apply.", err=True)
+        typer.echo(f"{why}, so there is nothing to apply from {state.name}.", err=True)
 
 
+@help_group("Look at the record")
 def audit(
     study: StudyArgument = None,
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Then make the SQL tables anew from the events.")
     ] = False,
+    recover: Annotated[
+        bool, typer.Option("--recover", help="First take back from git what the log has lost.")
+    ] = False,
     json: JsonOption = False,
 ) -> None:
     """Check the hash chain, the pinned commits, the blobs and the SQL tables."""
-    project, log, id = locate(study)
-    problems = find_problems(project, log, id)
-    # Only if nothing else is wrong: the tables are what shows that the last events are missing.
-    if rebuild and all(problem.startswith("The table") for problem in problems):
-        log._rebuild()
-        problems = find_problems(project, log, id)
-    notes = list(remarks(project, log, id))
+    if recover:
+        configure()
+        for line in recovery.recover(Project()):
+            typer.echo(plain(line), err=True)
+    missing = checks.missing_studies(Project())
+    try:
+        project, log, id = locate(study)
+    except TrialogError:
+        if not missing:
+            raise
+        problems, notes = missing, []
+    else:
+        problems = checks.audit(project, id)
+        # Only if nothing else is wrong: the tables can show that the last events are missing.
+        if rebuild and all(problem.startswith("The table") for problem in problems):
+            log.rows.rebuild()
+            problems = checks.audit(project, id)
+        problems, notes = problems + missing, list(checks.remarks(project, id))
     if json:
         print_json({"ok": not problems, "problems": problems, "notes": notes})
+    elif problems:
+        print(plain("\n".join([*problems, *notes])))
     else:
         summary = log.status(id)
         whole = f"The record of {summary['study']} is whole: {summary['events']} events."
-        print(plain("\n".join([*(problems or [whole]), *notes])))
+        print(plain("\n".join([whole, *notes])))
     raise typer.Exit(1 if problems else 0)

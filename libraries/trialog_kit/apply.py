@@ -1,12 +1,13 @@
-"""Puts a study's keeps on the user's branch. The only code that changes their checkout."""
+"""Commits a study's keeps onto the user's branch."""
 
 from itertools import pairwise
 
-from trialog.git.commands import GitError
 from trialog.model.errors import TrialogError
 from trialog.model.state import Experiment, State
 from trialog.model.summary import number, summarize
 from trialog.project import Project
+
+from . import fast_forward, recovery
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
@@ -16,6 +17,13 @@ def apply_keeps(project: Project, state: State, squash: bool = False) -> list[st
     project.require_user("apply a study")
     state.require_code()
     git = project.git
+    project.log.require_whole(git, state.id)
+    for waiting in recovery.unmeasured(state):
+        raise TrialogError(
+            f"The recovered keeps, experiment {waiting}, are not measured yet, so nothing was "
+            "changed. Run `trialog audit --recover` to finish that."
+        )
+    fast_forward.settle_interrupted(project)
     own_git_dir = git.root / git.text("rev-parse", "--git-dir")
     if any((own_git_dir / name).exists() for name in _UNFINISHED):
         raise TrialogError("A merge or rebase is under way. Finish it, then apply again.")
@@ -39,16 +47,7 @@ def apply_keeps(project: Project, state: State, squash: bool = False) -> list[st
             tip = git.commit(tree, [tip], message, sign)
             subjects.append(message.partition("\n")[0])
     if tip != head:
-        try:
-            git.raw(
-                *("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore"),
-                *("--no-verify-signatures", tip),
-                env=git.identity,
-            )
-        except GitError as error:
-            raise TrialogError(
-                f"Nothing was changed. Commit or stash your edits, then apply again. {error}"
-            ) from None
+        fast_forward.fast_forward(project, head, tip)
     return subjects
 
 

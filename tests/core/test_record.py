@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 import trialog
-from trialog.store.audit import audit
 from trialog.store.schema import journal_mode
+from trialog_kit.audit import audit
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def sql(repo, statement):
 
 def problems(repo):
     project = trialog.Project(repo.path)
-    return "\n".join(audit(project, project.log))
+    return "\n".join(audit(project, project.log.find()))
 
 
 @pytest.mark.parametrize(
@@ -119,4 +119,4 @@ def test_no_wal_on_a_network_file_system(tmp_path, monkeypatch):
     mounts = [mount("/", "ext4"), mount(str(tmp_path), "nfs4")]
     monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
     log = trialog.Log(tmp_path / "log")
-    assert log._query("PRAGMA journal_mode") == [("delete",)]
+    assert log.db.query("PRAGMA journal_mode") == [("delete",)]

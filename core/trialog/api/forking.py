@@ -1,7 +1,7 @@
 """Copies a study under a new id, so that two people can go on from one history."""
 
 import time
-from itertools import count
+from functools import partial
 
 import msgspec
 
@@ -14,13 +14,13 @@ from . import config_checks, naming
 
 
 def fork(project: Project, source: str, id: str, name: str, parent: str | None) -> None:
-    """The copy gets its own copies of the child studies that are under way."""
-    with project.log._transaction():
+    """Copy a study, and those of its child studies that are under way."""
+    with project.log.db.transaction():
         _copy(project, source, id, name, parent)
 
 
 def unfinished_children(project: Project, state: State) -> dict[str, State]:
-    """By the key of their step."""
+    """The child studies that are under way, by the key of their step."""
     known = {it["id"] for it in project.log.studies()}
     ids = {key: child_id(state.id, key) for key, step in state.steps.items() if not step.finished}
     return {key: project.log.replay(id) for key, id in ids.items() if id in known}
@@ -32,12 +32,11 @@ def _copy(project: Project, source: str, id: str, name: str, parent: str | None)
     if any(chain.breaks(rows)):  # the copy's new chain would hide the damage
         raise TrialogError(f"The record of {state.name} is damaged. Run `trialog audit`.")
     config_checks.normalize(project, state.config)
-    project.git.pin_all(id, _commits(project, state))
-    taken = {it["study"] for it in log.studies()}
+    log.require_whole(project.git, source)
+    commits = _commits(project, state)
     stem = state.name[:52].rstrip(".") + ("-check" if parent == source else "-fork")
-    names = (stem + f"-{n}" * (n > 1) for n in count(1))
-    name = name or next(it for it in names if it not in taken)
-    name = naming.choose_name(project, msgspec.structs.replace(state.config, name=name))
+    name = naming.claim(project, name) if name else naming.first_free(project, stem)
+    project.git.pin_all(id, commits)
     events = [
         ev.StudyForked(source=source, head=rows[-1].hash, name=name, parent=parent),
         # These belong to a driver of the original, which may still be waiting for them.
@@ -57,8 +56,9 @@ def _copy(project: Project, source: str, id: str, name: str, parent: str | None)
     copy: list[ev.Row] = []
     for part in parts:
         copy.append(chain.following(copy[-1] if copy else None, id, *part))
-    log._overwrite(id, copy)
-    log._mark_absent(id, log._absent(source))
+    log.rows.overwrite(id, copy)
+    log.mark_absent(id, log.absent(source))
+    log.db.after_commit.append(partial(log.marks.write, log.replay(id)))
     for key, child in unfinished_children(project, state).items() if parent != source else ():
         _copy(project, child.id, child_id(id, key), "", id)
 
@@ -66,10 +66,15 @@ def _copy(project: Project, source: str, id: str, name: str, parent: str | None)
 def _commits(project: Project, state: State) -> set[str]:
     events = [record.event for record in project.log.records(state.id)]
     named = set() if state.mode == "import" else set(filter(None, map(codec.commit_of, events)))
-    blobs = map(project.log.blobs.path, codec.indispensable(events))
+    live = [0, *state.keeps, state.champion or 0, *state.open_experiments, *state.followups]
+    needed = {state.base, *(it.commit for n in live if (it := state.experiments.get(n)))}
+    absent = project.log.absent(state.id) - needed
+    named -= absent
+    blobs = map(project.log.blobs.path, codec.indispensable(events, resuming=True))
     if named - project.git.existing(named) or not all(path.exists() for path in blobs):
         raise UsageError(
-            f"The study {state.name} came without its commits or its steps' results, so it cannot "
-            "go on here. Have its owner `trialog push` it, then run `trialog pull`."
+            f"The study {state.name} came without its commits or its steps' results, or `push` "
+            "held them back, so it cannot go on here. Have its owner `trialog push` it, then run "
+            "`trialog pull`."
         )
-    return named | project.git.pinned(state.id)
+    return named | (project.git.pinned(state.id) - absent)

@@ -1,4 +1,4 @@
-"""Content-addressed files beside the database: output, briefs, transcripts and artifacts."""
+"""Content-addressed files beside the database."""
 
 import os
 import re
@@ -10,22 +10,26 @@ from .secrets import Masker
 
 
 class Blobs:
-    """A blob is on disk for good before any event names it."""
+    """Files stored by their SHA-256: output, briefs, transcripts and artifacts.
+
+    Each is on disk before an event names it, so a crash leaves no dangling name.
+    """
 
     def __init__(self, folder: Path, masker: Masker) -> None:
-        self._folder, self._masker = folder, masker
+        self.folder, self._masker = folder, masker
 
     def path(self, blob: str) -> Path:
         if not re.fullmatch(r"[0-9a-f]{64}", blob):
             raise TrialogError(f"{blob!r} is not the name of a blob. Run `trialog audit`.")
-        return self._folder / blob[:2] / blob[2:]
+        return self.folder / blob[:2] / blob[2:]
 
     def put(self, content: bytes | str) -> str:
         """Store content, with known secrets masked, and return its name."""
         data = content.encode(errors="replace") if isinstance(content, str) else content
-        return self._store(self._masker.data(data))
+        return self.put_verbatim(self._masker.data(data))
 
-    def _store(self, data: bytes) -> str:
+    def put_verbatim(self, data: bytes) -> str:
+        """Store data unmasked, because events already name it by its hash."""
         blob = sha256(data).hexdigest()
         path = self.path(blob)
         try:
@@ -34,8 +38,8 @@ class Blobs:
             _write_durably(path, data)
         return blob
 
-    def _stamp(self, blob: str) -> int | None:
-        """When it was last stored."""
+    def stored_at(self, blob: str) -> int | None:
+        """When a blob was last stored, in nanoseconds. None if it is not here."""
         try:
             return self.path(blob).stat().st_mtime_ns
         except FileNotFoundError:

@@ -16,7 +16,7 @@ _CORE_PREFIXES = frozenset(kind.partition(".")[0] for kind in _CLASSES)
 # Free text, in which an agent, a command or the user may have put a secret.
 _MASKED = (
     *("text", "description", "hypothesis", "reason", "error"),
-    *("details", "params", "data", "result"),
+    *("details", "params", "data", "result", "left_out"),
 )
 
 
@@ -55,7 +55,7 @@ def decode(kind: str, version: int, payload: str) -> ev.Event:
 
 
 def too_new(kind: str, version: int) -> bool:
-    """A later core kind is passed over like a plugin's, unless a version above 1 forbids that."""
+    """Whether this release must refuse an event. An unknown kind at version 1 is passed over."""
     known = _CLASSES.get(kind, ev.Event).version
     return version > known and kind.partition(".")[0] in _CORE_PREFIXES
 
@@ -75,24 +75,30 @@ def commit_of(event: ev.Event) -> str | None:
     """The commit that an event needs pinned."""
     if isinstance(event, ev.StudyStarted):
         return event.base
-    return event.commit if isinstance(event, ev.ProposalMade | ev.RunRequested) else None
+    if isinstance(event, ev.ProposalMade | ev.RunRequested | ev.SessionFinished):
+        return event.commit
+    return None
 
 
-def indispensable(events: Iterable[ev.Event]) -> set[str]:
-    """The blobs that a workflow reads again on resume: what its steps returned or printed."""
-    steps, blobs = set(), set()
+def indispensable(events: Iterable[ev.Event], resuming: bool = False) -> set[str]:
+    """The blobs that a workflow reads again: its steps' results and, until it ends, output."""
+    steps, results, output, finished = set(), set(), set(), False
     for event in events:
-        if isinstance(event, ev.RunRequested) and event.purpose.startswith("step:"):
+        if isinstance(event, ev.StudyStopped | ev.StudyResumed):
+            finished = isinstance(event, ev.StudyStopped) and event.finished
+        elif isinstance(event, ev.RunRequested) and event.purpose.startswith("step:"):
             steps.add(event.run)
-        elif isinstance(event, ev.StepFinished) or getattr(event, "run", None) in steps:
-            blobs.update(blobs_of(event))
-    return blobs
+        elif isinstance(event, ev.StepFinished):
+            results.update(blobs_of(event))
+        elif getattr(event, "run", None) in steps:
+            output.update(blobs_of(event))
+    return results if finished and not resuming else results | output
 
 
 def blobs_of(event: ev.Event) -> list[str]:
     match event:
         case ev.SessionStarted():
-            return [event.brief]
+            return [blob for blob in (event.brief, event.playbook) if blob]
         case ev.SessionFinished():
             return [event.transcript] if event.transcript else []
         case ev.StepFinished():

@@ -4,16 +4,16 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from graphlib import TopologicalSorter
 from hashlib import sha256
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
 from .. import events as ev
+from ..git.commands import Git
 from ..model.errors import TrialogError
 from ..model.fold import apply
 from ..model.state import State
 from ..model.summary import summarize
-from ..project import Project
 from . import chain, codec, text_fields
 from .log import Log
 
@@ -23,22 +23,34 @@ _KEY = re.compile(r"\w[\w.-]{0,127}")  # it becomes part of a path or a ref
 _OBJECT = re.compile(r"[0-9a-f]{4,64}")
 
 
+class Destination(Protocol):
+    """The log and the repository that a study is taken into."""
+
+    @property
+    def log(self) -> Log: ...
+
+    @property
+    def git(self) -> Git: ...
+
+
 def receive(
-    project: Project,
+    project: Destination,
     rows: Sequence[ev.Row],
     source: str,
     commits: Collection[str] | None,
     blobs: Callable[[str], bytes | None],
+    withheld: Collection[str] = (),
 ) -> int:
     """See `Study.receive`."""
     log = project.log
     state, events = _verified(rows)
     named = dict.fromkeys(filter(None, map(codec.commit_of, events)))
-    if commits is not None and state.mode != "import" and (lost := named.keys() - set(commits)):
+    lost = named.keys() - {*(commits or ()), *withheld}
+    if commits is not None and state.mode != "import" and lost:
         raise TrialogError(f"Commit {min(lost)[:12]} did not come with the study.")
     # An older copy must not bring back a blob that a redaction has replaced.
     new, _ = _news(log, rows)
-    latest = rows if new else log._dump(state.id)
+    latest = rows if new else log.rows.dump(state.id)
     wanted = {name for row in latest for name in text_fields.DIGEST.findall(row.payload)}
     wanted = {name for name in wanted if not log.blobs.path(name).exists()}
     absent = set()
@@ -53,18 +65,19 @@ def receive(
     if commits is not None and (lost := set(commits) - present):
         raise TrialogError(f"Commit {min(lost)[:12]} did not come with the study.")
     for name in wanted - absent:
-        log.blobs._store(blobs(name) or b"")
+        log.blobs.put_verbatim(blobs(name) or b"")
     if new or log.source(state.id):
         project.git.pin_all(state.id, present)
-    with log._transaction():
+    with log.db.transaction():
         new, replaced = _news(log, rows)
         if new:
-            log._overwrite(state.id, [*new, *(rows[it.seq - 1] for it in replaced)], state)
-            log._db.execute("INSERT OR IGNORE INTO received VALUES (?, ?)", (state.id, source))
+            log.rows.overwrite(state.id, [*new, *(rows[it.seq - 1] for it in replaced)], state)
+            log.rows.set_source(state.id, source)
             held = {name for event in events for name in codec.blobs_of(event)}
-            log._mark_absent(state.id, (absent & held) | (named.keys() - present))
+            log.mark_absent(state.id, (absent & held) | (named.keys() - present))
     if replaced:
-        log._purge({name for row in replaced for name in text_fields.DIGEST.findall(row.payload)})
+        old = {name for row in replaced for name in text_fields.DIGEST.findall(row.payload)}
+        log.rows.purge(log.blobs, old)
     return len(new)
 
 
@@ -126,7 +139,7 @@ def _check_whole(state: State) -> None:
 def _news(log: Log, rows: Sequence[ev.Row]) -> tuple[Sequence[ev.Row], list[ev.Row]]:
     """The rows that the log lacks, and those of its own that a redaction has replaced since."""
     id = rows[0].study
-    ours = list(log._dump(id))
+    ours = log.rows.dump(id)
     common = min(len(ours), len(rows))
     if common and ours[common - 1].hash != rows[common - 1].hash:
         raise TrialogError(f"Its history differs from that of the study {id} here.")

@@ -2,12 +2,11 @@
 
 import fcntl
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -15,11 +14,11 @@ from msgspec.structs import replace
 from ..events import Row, StudyRedacted
 from ..locks import try_lock
 from ..model.errors import TrialogError, UsageError
-from . import chain, codec, text_fields
+from . import chain, codec, projections, text_fields
+from .blobs import Blobs
+from .database import Database
+from .rows import Rows
 from .secrets import MASK, SHORTEST
-
-if TYPE_CHECKING:
-    from .log import Log
 
 
 @dataclass
@@ -32,37 +31,43 @@ class Redaction:
     erased: bool = True  # false if a reader kept old pages of the database alive
 
 
-def redact(log: "Log", secrets: Sequence[str], dry_run: bool) -> Redaction:
+def redact(
+    db: Database,
+    blobs: Blobs,
+    lock_file: Callable[[str], Path],
+    secrets: Sequence[str],
+    dry_run: bool,
+) -> Redaction:
     """See `Log.redact`."""
     if any(len(secret) < SHORTEST or MASK in secret for secret in secrets):
         raise UsageError(
             f"Give the whole secret, of {SHORTEST} characters or more: a shorter text would also "
             "match ordinary words."
         )
-    forms = _forms(secrets)
-    with ExitStack() as held, log._transaction():
-        tainted, renamed = _tainted_blobs(log, forms)
+    forms, table = _forms(secrets), Rows(db)
+    with ExitStack() as held, db.transaction():
+        tainted, renamed = _tainted_blobs(blobs, forms)
         result = Redaction(blobs=len(tainted))
         changes = {**dict.fromkeys(forms, MASK), **renamed}
         plans = {}
-        for (id,) in log._query("SELECT id FROM studies ORDER BY started"):
-            rows = list(log._dump(id))
-            if log.source(id) is not None:
+        for id in table.ids():
+            rows = table.dump(id)
+            if table.source(id) is not None:
                 result.received += [id] * any(_held(row, forms) for row in rows)
             elif new := [it for row in rows if (it := _rewritten(row, forms, changes))]:
-                _take_custody(log, rows, held)
+                _lock_intact(db, rows, lock_file(id), held)
                 plans[id], result.events[id] = (rows[-1], new), [row.seq for row in new]
         if dry_run:
             return result
         for path in tainted:
-            log.blobs._store(_masked(path.read_bytes(), forms))
+            blobs.put_verbatim(_masked(path.read_bytes(), forms))
         for last, new in plans.values():
-            log._overwrite(last.study, [*new, _marker(last, new)])
-        for id, names in log._naming(renamed.keys()).items():  # only received studies, by now
-            log._mark_absent(id, names)
+            table.overwrite(last.study, [*new, _marker(last, new)])
+        for id, names in table.naming(renamed.keys()).items():  # only received studies, by now
+            table.mark_absent(id, names)
     for path in tainted:
         path.unlink(missing_ok=True)
-    result.erased = log._purge(set())
+    result.erased = table.purge(blobs, set())
     return result
 
 
@@ -80,10 +85,10 @@ def _masked(data: bytes, forms: list[str]) -> bytes:
     return data
 
 
-def _tainted_blobs(log: "Log", forms: list[str]) -> tuple[list[Path], dict[str, str]]:
+def _tainted_blobs(blobs: Blobs, forms: list[str]) -> tuple[list[Path], dict[str, str]]:
     """The files that hold a secret, named by an event or not, and each blob's next name."""
     tainted, renamed = [], {}
-    for path in (log.folder / "blobs").glob("*/*"):
+    for path in blobs.folder.glob("*/*"):
         try:
             data = path.read_bytes()
         except FileNotFoundError:  # a draft that a driver has just renamed
@@ -137,13 +142,13 @@ def _not_text(where: str) -> TrialogError:
     )
 
 
-def _take_custody(log: "Log", rows: list[Row], held: ExitStack) -> None:
-    id, name = rows[0].study, log.status(rows[0].study)["study"]
-    [(seq,)] = log._query("SELECT seq FROM studies WHERE id = ?", id)
-    if any(chain.breaks(rows)) or seq != len(rows):  # a redaction would vouch for the edit
+def _lock_intact(db: Database, rows: list[Row], lock: Path, held: ExitStack) -> None:
+    """Keep drivers off a study. A damaged one is refused: a redaction would vouch for the edit."""
+    [(name,)] = db.query("SELECT name FROM studies WHERE id = ?", rows[0].study)
+    if any(chain.breaks(rows)) or projections.last(db, rows[0].study) != len(rows):
         raise TrialogError(f"The record of {name} is damaged. Run `trialog audit {name}`.")
-    log.lock_file(id).parent.mkdir(exist_ok=True)
-    if not try_lock(held.enter_context(log.lock_file(id).open("a")), fcntl.LOCK_SH):
+    lock.parent.mkdir(exist_ok=True)
+    if not try_lock(held.enter_context(lock.open("a")), fcntl.LOCK_SH):
         raise TrialogError(
             f"The study {name} is running. Nothing was changed: run `trialog stop {name}` first."
         )

@@ -1,9 +1,10 @@
 """The database file: its format version and journal mode."""
 
-import fcntl
 import sqlite3
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
+
+import psutil
 
 from ..model.errors import TrialogError
 from . import codec
@@ -11,7 +12,7 @@ from . import codec
 FORMAT = 1
 NETWORK_FILE_SYSTEMS = (
     *("nfs", "cifs", "smb", "afp", "afs", "lustre", "gpfs", "beegfs", "ceph", "panfs", "wekafs"),
-    *("9p", "virtiofs", "vboxsf", "webdav", "fuse"),
+    *("gfs2", "ocfs2", "9p", "virtiofs", "vboxsf", "webdav", "fuse"),
 )
 # Facts about this copy of the log. They are no part of any study's history, and never travel.
 _LOCAL_TABLES = (
@@ -23,6 +24,9 @@ _LOCAL_TABLES = (
 def connect(path: Path) -> sqlite3.Connection:
     """Open the log, creating or upgrading it. A newer format is refused and left untouched."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    mode = journal_mode(path.parent)
+    if mode != "WAL":
+        _leave_wal(path)
     connection = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
     (found,) = connection.execute("PRAGMA user_version").fetchone()
     if newer := _too_new(connection, found):
@@ -35,17 +39,33 @@ def connect(path: Path) -> sqlite3.Connection:
 
         from .migrations import migrations
 
-        with path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            connection.execute(f"PRAGMA journal_mode = {journal_mode(path.parent)}")
+        with _setting_up(path):
+            connection.execute(f"PRAGMA journal_mode = {mode}")
             migrations.apply(Database(connection, execute_plugins=False))
     for statement in _LOCAL_TABLES:
         connection.execute(statement)
     return connection
 
 
+def _setting_up(path: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    return FileLock(path.with_suffix(".lock"))
+
+
+def _leave_wal(path: Path) -> None:
+    """Give a log that was moved here a rollback journal, keeping what its WAL file holds."""
+    with _setting_up(path), closing(sqlite3.connect(path, timeout=60)) as connection:
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")  # which reads a WAL with no sharing
+        if not _too_new(connection, connection.execute("PRAGMA user_version").fetchone()[0]):
+            connection.execute("PRAGMA journal_mode = DELETE")
+
+
 def _too_new(connection: sqlite3.Connection, found: int) -> str | None:
-    """Asked on opening, since `status` and a new study would never meet such an event."""
+    """Why this release cannot read the log, if it cannot.
+
+    It is asked on opening, since `status` and a new study would never meet such an event.
+    """
     if found > FORMAT:
         return f"is in format {found}, and this Trialog reads up to format {FORMAT}"
     query = "SELECT kind, max(version) FROM events WHERE version > 1 GROUP BY kind"
@@ -56,7 +76,7 @@ def _too_new(connection: sqlite3.Connection, found: int) -> str | None:
 
 
 def _close_untouched(connection: sqlite3.Connection, path: Path) -> None:
-    """The last writer to close folds the write-ahead log into the file. A reader cannot."""
+    """Close with a reader last, since a writer would fold the write-ahead log into the file."""
     ahead = path.with_name(f"{path.name}-wal")
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as reader:
         if ahead.exists() and ahead.stat().st_size:
@@ -65,9 +85,7 @@ def _close_untouched(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def journal_mode(folder: Path) -> str:
-    """WAL needs shared memory, which machines that share a file system do not have."""
-    import psutil
-
+    """WAL, except on a network file system, whose machines lack the shared memory it needs."""
     folder = folder.resolve()
     mounts = [m for m in psutil.disk_partitions(all=True) if folder.is_relative_to(m.mountpoint)]
     kind = max(mounts[::-1], key=lambda mount: len(mount.mountpoint)).fstype if mounts else ""

@@ -12,7 +12,7 @@ from .secrets import MASK
 
 _TEXT = frozenset(
     {"text", "description", "hypothesis", "reason", "error", "details", "params", "evidence"}
-    | {"command", "host", "model", "result"}
+    | {"command", "host", "model", "result", "left_out"}
 )
 _SETTINGS = frozenset(
     {"goal", "directions", "setup", "verify", "guard", "holdout", "sealed", "agent_cmd", "model"}

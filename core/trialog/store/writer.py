@@ -3,22 +3,24 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from msgspec.structs import asdict
 
-from ..events import Event, Record
+from ..events import Event, Record, Row
 from ..model.errors import TrialogError, UsageError
 from ..model.fold import apply
 from ..model.state import State
 from . import codec, projections
 from .log import Log
+from .marks import RECOVER
 
 
 class StudyWriter:
     """Appends to a study and keeps its folded state current. Many processes may do so at once."""
 
-    def __init__(self, log: Log, id: str) -> None:
-        self.log, self.id = log, id
+    def __init__(self, log: Log, id: str, recovering: bool = False) -> None:
+        self.log, self.id, self._recovering = log, id, recovering
         self.listeners: list[Callable[[Record], None]] = []
         self._state = State(id=id)
         self._head = ""
@@ -32,9 +34,9 @@ class StudyWriter:
 
     def refresh(self) -> State:
         """Take in what other processes have appended."""
-        with self.log._lock:
+        with self.log.db.lock:
             state, seen, redactions = self._state, self._state.seq, self._state.redactions
-            if self.log._advance(state, 2**62).seq != seen:
+            if self.log.rows.advance(state).seq != seen:
                 if seen and state.redactions != redactions:  # or a projection would get it back
                     for name, value in asdict(self.log.replay(self.id)).items():
                         setattr(state, name, value)
@@ -49,7 +51,7 @@ class StudyWriter:
     @contextmanager
     def transaction(self) -> Iterator[State]:
         """Read the latest state and append to it, with no other writer in between."""
-        with self.log._lock:
+        with self.log.db.lock:
             if self._unsaved is not None:
                 yield self._state
                 return
@@ -57,10 +59,12 @@ class StudyWriter:
                 self.refresh()  # a long replay must not hold up other writers
             unsaved = self._unsaved = []
             try:
-                with self.log._transaction():
-                    yield self.refresh()
+                with self.log.db.transaction():
+                    yield (state := self.refresh())
                     if unsaved:
-                        self._project(unsaved)
+                        events = [record.event for record in unsaved]
+                        projections.write_changes(self.log.db, state, self._head, events)
+                        self.log.db.after_commit.append(partial(self.log.marks.write, state))
             except BaseException:
                 if unsaved:  # the fold is ahead of the disk
                     self._state, self._head, self._stale = State(id=self.id), "", True
@@ -76,7 +80,8 @@ class StudyWriter:
         """Store the events durably: all of them or none."""
         with self.transaction() as state:
             assert self._unsaved is not None
-            self.require_own()
+            if not self._unsaved:
+                self.require_own()
             for event in events:
                 kind, payload = codec.encode(event, self.log.masker)
                 seq, now, digest = state.seq + 1, round(time.time(), 6), codec.digest(payload)
@@ -84,26 +89,20 @@ class StudyWriter:
                 # The live state is folded from the stored form, exactly as a replay's is.
                 stored = codec.decode(kind, event.version, payload)
                 self._unsaved.append(Record(self.id, seq, kind, now, stored, head))
-                self.log._db.execute(
-                    "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    (self.id, seq, kind, event.version, now, payload, digest, head),
-                )
+                row = Row(self.id, seq, kind, event.version, now, payload, digest, head)
+                self.log.rows.insert(row)
                 apply(state, seq, now, stored)
                 self._head = head
 
     def require_own(self) -> None:
-        """Its owner may go on with a received study, so a write here would split its history."""
-        if found := self.log._query("SELECT source FROM received WHERE study = ?", self.id):
+        """Refuse to write to a received study, or to one that has lost its last events."""
+        if source := self.log.rows.source(self.id):  # its owner may go on with it
             raise UsageError(
-                f"The study {self.state.name} came from {found[0][0]}, and is read-only here. "
+                f"The study {self.state.name} came from {source}, and is read-only here. "
                 f"Make a copy of your own with `trialog fork {self.id[:8]}`."
             )
-
-    def _project(self, new: list[Record]) -> None:
-        projected = self.log._query("SELECT seq FROM studies WHERE id = ?", self.id)
-        if projected and projected[0][0] >= new[0].seq:
+        if not self._recovering and self.log.lost_events(self.id):
             raise TrialogError(
                 "Events are missing from the end of this study's log, and writing would hide "
-                "that. Run `trialog audit`."
+                f"that. {RECOVER}"
             )
-        projections.write_changes(self.log._db, self._state, self._head, [r.event for r in new])
