@@ -44,7 +44,8 @@ def remarks(project: Project, id: str) -> Iterator[str]:
     for row in log.dump(id):
         if row.kind == StudyRedacted.kind:
             events = ", ".join(map(str, chain.redacted(row.payload)))
-            yield f"Event {row.seq} is a redaction: it rewrote the text or output of event {events}."
+            what = f"the text or output of event {events}"
+            yield f"Event {row.seq} is a redaction: it rewrote {what}."
     absent = log.absent(id)
     commits = {name for name in absent if len(name) != 64}
     if blobs := [name for name in absent - commits if not log.blobs.path(name).exists()]:
@@ -76,7 +77,8 @@ def _lost_end(project: Project, id: str) -> Iterator[str]:
         end = log.rows.last(id)
         yield f"Event {end + 1} is missing: the log ends at {end}, and once had {end + lost}."
     elif lost := log.behind_branch(project.git, id):
-        yield f"The log's end is missing: trialog/{log.status(id)['study']} has keeps that it lacks."
+        branch = f"trialog/{log.status(id)['study']}"
+        yield f"The log's end is missing: the branch {branch} has keeps that the log lacks."
     if lost:
         yield RECOVER
 

@@ -178,9 +178,10 @@ def _record(project: Project, writer: StudyWriter, line: list[str], lost: str) -
                     experiment=number, status=status, reason=reason, promoted=is_champion
                 )
             )
+    found = f"{count(len({*others, *keeps}), 'commit')}, {len(keeps)} of them kept"
     text = (
-        f"The study {state.name} lost {lost}. Git gave back {count(len({*others, *keeps}), 'commit')}, "
-        f"{len(keeps)} of them kept. What they cost is not counted, and lost steps would run again."
+        f"The study {state.name} lost {lost}. Git gave back {found}. Budgets do not count "
+        "what was lost, and a workflow would repeat its lost steps."
     )
     writer.append(ev.StudyWarned(text=text))
     return text

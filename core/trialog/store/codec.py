@@ -84,8 +84,10 @@ def indispensable(events: Iterable[ev.Event], resuming: bool = False) -> set[str
     """The blobs that a workflow reads again: its steps' results and, until it ends, output."""
     steps, results, output, finished = set(), set(), set(), False
     for event in events:
-        if isinstance(event, ev.StudyStopped | ev.StudyResumed):
-            finished = isinstance(event, ev.StudyStopped) and event.finished
+        if isinstance(event, ev.StudyStopped):  # after a spent budget it can still be resumed
+            finished = event.finished and not event.reason.startswith("max-")
+        elif isinstance(event, ev.StudyResumed):
+            finished = False
         elif isinstance(event, ev.RunRequested) and event.purpose.startswith("step:"):
             steps.add(event.run)
         elif isinstance(event, ev.StepFinished):
