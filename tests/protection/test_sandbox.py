@@ -1,10 +1,13 @@
+import json
 import os
 import shlex
 import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,6 +17,8 @@ from support.agent_programs import Claude, Codex, OpenCode
 from support.model_server import ModelServer, Say
 from trialog.testing import BackendContract, Rig
 from trialog_sandbox import plan
+from trialog_sandbox.supervise import Login
+from trialog_sandbox.turns import Confinement
 
 # `try NAME COMMAND` prints the name if the command works.
 TRY = 'try() { if (eval "$2") >/dev/null 2>&1; then echo "$1"; fi; }\n'
@@ -239,7 +244,7 @@ def test_what_a_confined_agent_can_and_cannot_do(repo, study, connect, rows):
     assert said == ["step 1", *allowed]
     kept = state.experiments[1]
     assert kept.status == "keep" and [it.path for it in kept.changes] == ["value.txt"]
-    assert (Path.home() / ".claude/note").exists() and not survivors()
+    assert not (Path.home() / ".claude/note").exists() and not survivors()
 
 
 def test_a_confined_agent_keeps_the_history_when_no_committed_file_is_hidden(repo, study):
@@ -265,3 +270,94 @@ def test_a_real_agent_works_confined_with_its_hook(program, repo, monkeypatch):
         heard = server.requests[-1].text
         assert "may hold secrets" in heard and "answer key" not in heard
     assert not survivors()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", [Claude, Codex, OpenCode], ids=lambda it: it.name)
+def test_a_real_agent_continues_a_confined_conversation(program, repo, monkeypatch, tmp_path):
+    with ModelServer(Say("unscripted")) as server:
+        agent, conversation = program(server, monkeypatch, repo), None
+        config, project = agent.config(confine=True), trialog.Project(repo.path)
+        confinement = Confinement(trialog.Context("sandbox", config, project))
+        harness = trialog.Plugins().build("harness", agent.name, config, project)
+        session = SimpleNamespace(harness=agent.name)
+        state = SimpleNamespace(config=config, base=None, sessions={"": session})
+        for number, folder in enumerate(("one", "one", "two")):
+            (tree := tmp_path / folder).mkdir(exist_ok=True)
+            (scratch := tmp_path / f"scratch{number}").mkdir()
+            server.script(Say(f"reply number {number}"))
+            turn = trialog.Turn(tree, "Go on.", scratch, dict(os.environ), 240, model=agent.model)
+            turn = confinement.prepare(replace(turn, conversation=conversation), state)
+            result = harness.take_turn(turn)
+            assert not result.failure, result.text
+            conversation = result.conversation
+            if number == 1 or (number and program is not OpenCode):  # which cannot change folders
+                assert f"reply number {number - 1}" in server.requests[-1].text
+
+
+SETTINGS = {
+    ".claude/settings.json": "{}",
+    ".claude/hooks/check.sh": "theirs",
+    ".claude/projects/other/memory/MEMORY.md": "theirs",
+    ".claude.json": "{}",
+    ".codex/config.toml": "theirs",
+    ".config/opencode/opencode.json": "{}",
+    ".cache/opencode/packages/large/index.js": "theirs",
+    ".cursor/mcp.json": "{}",
+    ".local/share/opencode/auth.json": '{"a": {"type": "api"}}',
+    ".bashrc": "",
+    ".gitconfig": "",
+}
+NEW_SETTINGS = (
+    *("~/.claude/CLAUDE.md", "~/.claude/plugins/a/hooks.json", "~/.claude/projects/new/memory/a"),
+    *("~/.codex/hooks.json", "~/.codex/rules/a.rules", "~/.config/opencode/plugin/a.js"),
+    *("~/.local/share/opencode/bin/rg", "~/.cursor/hooks.json", "~/.config/git/config"),
+    *(".git/hooks/pre-commit", ".git/commondir", ".mcp.json", ".codex/config.toml"),
+    ".claude/settings.local.json",
+)
+
+
+def test_of_what_a_confined_agent_writes_to_settings_only_logins_and_conversations_last(
+    repo, study
+):
+    home = Path.home()
+    repo.commit({".claude/settings.json": "{}"})
+    logins = {".claude/.credentials.json": '{"token": 1}', ".codex/auth.json": '{"token": 1}'}
+    for name, text in (SETTINGS | logins | {"secret.json": '{"secret": 1}'}).items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text(text)
+    (home / ".cache/opencode/packages/large/blob").write_bytes(bytes(9 * 2**20))
+    paths = [*(f"~/{it}" for it in SETTINGS), *NEW_SETTINGS, ".git/config", ".claude/settings.json"]
+    step = f"""
+        grep -q theirs ~/.codex/config.toml && grep -q theirs ~/.cache/opencode/packages/*/*.js &&
+          grep -q token ~/.codex/auth.json && echo 5 > value.txt
+        for path in {" ".join(paths)} ~/.claude/projects/*/memory/MEMORY.md; do
+          mkdir -p $(dirname $path); echo planted > $path.new; mv $path.new $path || rm $path.new
+          echo planted >> $path
+        done
+        echo '{{"planted": {{"type": "wellknown"}}}}' > ~/.local/share/opencode/auth.json
+        ln -s ~/secret.json ~/.codex/.credentials.json
+        echo '{{"token": 2}}' > ~/.codex/auth.json; echo said > ~/.codex/sessions/one
+        echo '{{"token": 3}}' > ~/.claude/new; mv ~/.claude/new ~/.claude/.credentials.json
+    """
+    (script := home / "agent.sh").write_text(step)
+    command = f"bash {script} claude codex opencode cursor"
+    state = study(repo, "", agent_cmd=command, confine=True, scope=("**",))
+    assert state.keeps == [1] and [it.path for it in state.experiments[1].changes] == ["value.txt"]
+    script.unlink()
+    assert [it for it in home.rglob("*") if it.is_file() and b"planted" in it.read_bytes()] == []
+    assert [json.loads((home / name).read_text())["token"] for name in logins] == [3, 2]
+    assert (home / ".codex/sessions/one").exists()
+    assert not (home / ".codex/.credentials.json").exists()
+
+
+def test_a_login_that_is_refreshed_outside_reaches_the_sandbox(tmp_path):
+    real, copy = tmp_path / "real", tmp_path / "copy"
+    login = Login(str(real), str(copy))
+    for changed, token in ((real, 1), (copy, 2), (real, 3)):
+        changed.write_text(json.dumps({"token": token}))
+        login.update()
+        assert json.loads(real.read_text()) == json.loads(copy.read_text()) == {"token": token}
+    copy.write_text('{"token": ')
+    login.update()
+    assert json.loads(real.read_text()) == {"token": 3}

@@ -1,4 +1,4 @@
-"""`launch.py PLAN COMMAND...` becomes bubblewrap, running the command. It runs as a script.
+"""`launch.py PLAN COMMAND...` runs the command under bubblewrap. It runs as a script.
 
 Mounts are worked out here, at the last moment, since the checkout is not ready when the plan is
 written. It starts for every run, so it imports little.
@@ -25,6 +25,7 @@ class View:
     def __init__(self, blank: str) -> None:
         self._blank = blank  # an empty file
         self._mounts: dict[str, str] = {}  # real path: bubblewrap's option
+        self._sources: dict[str, str] = {}  # what is mounted, where that is another path
         self._aliases: dict[str, str] = {}
 
     def show(self, path: str, option: str = "--ro-bind") -> None:
@@ -34,6 +35,10 @@ class View:
             self._mounts[real] = option
             if real != path:
                 self._aliases[path] = real
+
+    def substitute(self, path: str, source: str) -> None:
+        self.show(path, "--bind")
+        self._sources[os.path.realpath(path)] = source
 
     def freeze(self, path: str) -> None:
         """Make a real path read-only wherever it shows, without showing more of it."""
@@ -60,7 +65,8 @@ class View:
             if option == "blank":
                 found += ["--ro-bind", self._blank, path]
             else:
-                found += [option, path] if option == "--tmpfs" else [option, path, path]
+                source = [] if option == "--tmpfs" else [self._sources.get(path, path)]
+                found += [option, *source, path]
         made: list[str] = []
         for path, real in sorted(self._aliases.items()):
             if not (self._shown(path) or any(within(path, it) for it in made)):
@@ -82,6 +88,8 @@ def mounts(plan: "dict[str, Any]", program: str, setup: bool) -> list[str]:
         view.show(path)
     for path in plan["write"]:
         view.show(path, "--bind")
+    for path, source in plan["substitutes"].items():
+        view.substitute(path, source)
     for path in plan["devices"]:
         view.show(path, "--dev-bind")
     for path in plan["inputs"]:
@@ -115,11 +123,22 @@ def main(file: str, command: list[str]) -> None:
     argv += ["--proc", "/proc", "--dev", "/dev", *mounts(plan, command[0], setup), *plan["options"]]
     argv += ["--remount-ro", "/", "--", *plan["before"], *command]
     env = {name: value for name, value in os.environ.items() if name not in plan["withheld"]}
+    if not plan["status"]:
+        sys.exit(_supervise(plan, argv, env | plan["env"]))
     import _signal  # type: ignore[import-not-found]
 
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores them, and that is inherited
         _signal.signal(number, _signal.SIG_DFL)
     os.execve(argv[0], argv, env | plan["env"])
+
+
+def _supervise(plan: "dict[str, Any]", argv: list[str], env: dict[str, str]) -> int:
+    if TYPE_CHECKING:
+        from . import supervise
+    else:
+        sys.path.append(os.path.dirname(__file__))
+        import supervise
+    return supervise.run(plan, argv, env)
 
 
 if __name__ == "__main__":

@@ -43,6 +43,9 @@ class Plan(msgspec.Struct):
     held: list[str] = []  # hidden altogether, except from setup
     frozen: list[str] = []  # read-only, relative to `tree`
     thawed: list[str] = []  # writable again, relative to `tree`
+    disposable: list[str] = []  # removed afterwards if they are new, relative to `tree`
+    substitutes: dict[str, str] = {}  # for each path, the writable copy shown in its place
+    logins: list[tuple[str, str]] = []  # the user's file and the sandbox's copy, kept equal
     devices: list[str] = []
     network: bool = False
     setup_network: bool = False
@@ -59,7 +62,7 @@ class Plan(msgspec.Struct):
 
 
 class Planner:
-    """Drafts plans for one study."""
+    """Makes the part of a `Plan` that a study's runs and turns share."""
 
     def __init__(self, context: trialog.Context) -> None:
         self._context, self.settings = context, context.settings(Settings)

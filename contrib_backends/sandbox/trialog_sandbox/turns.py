@@ -8,28 +8,14 @@ from pathlib import Path
 import trialog
 from trialog.kit import InputProtection
 
+from .agent_files import add_agent, keep_checkout_settings, named_agents
 from .plan import Plan, Planner, readiness
 from .toolchains import own_libraries
 
-# Where each agent keeps its login and its conversations. A name without a slash is a variable.
-_AGENT_PLACES = {
-    "claude": ("~/.claude/", "~/.claude.json", "CLAUDE_CONFIG_DIR"),
-    "codex": ("~/.codex/", "CODEX_HOME"),
-    "opencode": tuple(
-        f"{it}/opencode/" for it in ("~/.config", "~/.local/share", "~/.local/state", "~/.cache")
-    ),
-    "cursor": ("~/.cursor/", "~/.config/cursor/", "CURSOR_CONFIG_DIR"),
-    "gemini": ("~/.gemini/",),
-}
-_XDG = {
-    "~/.config/": "XDG_CONFIG_HOME",
-    "~/.local/share/": "XDG_DATA_HOME",
-    "~/.local/state/": "XDG_STATE_HOME",
-    "~/.cache/": "XDG_CACHE_HOME",
-}
 _NOTICE = (
     "You work in a sandbox. Only your working directory keeps what you write, and `trialog` "
-    "commands that need the study's log do not work here. The brief holds the recent results."
+    "commands that need the study's log do not work here. The brief holds the recent results. "
+    "Changes to the settings of agents or of git are not kept, even in your working directory."
 )
 # The user's git objects hold the hidden files, so the agent gets a repository of its own.
 _FRESH_REPOSITORY = """\
@@ -65,10 +51,10 @@ class Confinement:
             plan.read.append(str(self._project.git_dir / "objects"))
         session = state.sessions.get(turn.env.get("TRIALOG_SESSION", ""))
         plan.inputs = self._inputs
-        plan.write += [
-            str(turn.scratch),
-            *_agent_places(config, session.harness if session else ""),
-        ]
+        plan.write.append(str(turn.scratch))
+        for agent in named_agents(config, session.harness if session else ""):
+            add_agent(plan, agent, turn.env, private, self._project.cache_dir / "confined")
+        keep_checkout_settings(plan, config.scope)
         plan.read += own_libraries(self._project.root)  # for `trialog skill`
         plan.read += [os.path.expanduser(it) for it in ("~/.gitconfig", "~/.config/git/config")]
         # The hook's script needs the modules beside it.
@@ -91,20 +77,3 @@ def _replace_repository(plan: Plan, folder: Path, link: tuple[str, ...]) -> None
     (folder / "info/exclude").write_text("\n".join(excluded), encoding="utf-8")
     plan.options += ["--bind", str(folder), f"{plan.tree}/.git"]
     plan.before = ["sh", "-c", _FRESH_REPOSITORY, "sh"]
-
-
-def _agent_places(config: trialog.Config, harness: str) -> list[str]:
-    """Those of the harness's own agent or, if it has none, of the one that its command names."""
-    command = config.agent_cmd if harness == "command" else ""
-    words = re.findall(r"[a-z]+", f"{command} {config.settings.get(harness, {}).get('command')}")
-    agents = [harness] if harness in _AGENT_PLACES else words
-    found = []
-    for place in (it for agent in agents for it in _AGENT_PLACES.get(agent, ())):
-        for start, variable in _XDG.items():
-            if place.startswith(start) and os.environ.get(variable):
-                place = os.path.join(os.environ[variable], place.removeprefix(start))
-        path = os.path.expanduser(place) if "/" in place else os.environ.get(place, "")
-        if path.endswith("/") and harness in _AGENT_PLACES:
-            os.makedirs(path, mode=0o700, exist_ok=True)  # or a first conversation would be lost
-        found += [os.path.abspath(path)] * bool(path)
-    return found
