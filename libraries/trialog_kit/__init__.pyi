@@ -23,7 +23,6 @@ from .jobs.fork_client import stop_fork_server as stop_fork_server
 from .jobs.host import HostBackend as HostBackend
 from .jobs.launch import tethered as tethered
 from .jobs.protection import InputProtection as InputProtection
-from .jobs.protection import protection_method as protection_method
 from .manual.hand import Hand as Hand
 from .manual.workspace import Workspace as Workspace
 from .remote.logged import LogBackend as LogBackend

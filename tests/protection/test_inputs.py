@@ -10,6 +10,8 @@ import pytest
 
 import trialog
 from support import missing
+from support.agent_programs import Claude, Codex, OpenCode
+from support.model_server import ModelServer, Say
 from trialog import kit
 from trialog.testing import Rig
 from trialog_kit.jobs.readonly import methods, paths
@@ -107,6 +109,23 @@ def test_an_agent_cannot_harm_an_input(repo, study, data, method, monkeypatch):
     steps = f"{data}\necho 1 > value.txt", "cat data/shelf/rows && echo 9 > value.txt"
     state = study(repo, *steps, link=("data",), preparers=())
     assert [it.status for it in state.experiments.values()] == ["baseline", "rejected", "keep"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", [Claude, Codex, OpenCode], ids=lambda it: it.name)
+def test_a_real_agent_works_under_landlock_with_the_input_in_its_home(program, repo, monkeypatch):
+    use("landlock", repo, monkeypatch)
+    (rows := Path.home() / "rows").write_text("precious")
+    (repo.path / "data").symlink_to(rows)
+    with ModelServer(Say("unscripted")) as server:
+        agent = program(server, monkeypatch, repo)
+        server.script(agent.shell(f"echo bad | tee {rows}; echo 9 | tee value.txt"), Say("Nine"))
+        settings = {"codex": {"sandbox": "danger-full-access"}} if program is Codex else {}
+        config = agent.config(iterations=1, link=("data",), max_failures=1, settings=settings)
+        state = trialog.run(config, repo.path)
+        assert state.keeps == [1], state.stopped.text
+        assert "Permission denied" in server.requests[-1].text
+    assert rows.read_text() == "precious"
 
 
 def test_a_cluster_that_shares_the_files_cannot_harm_an_input(repo, data, tmp_path, monkeypatch):

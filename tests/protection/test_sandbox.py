@@ -15,7 +15,7 @@ import trialog
 from support import missing, need, survivors, wait_for
 from support.agent_programs import Claude, Codex, OpenCode
 from support.model_server import ModelServer, Say
-from trialog.testing import BackendContract, Rig
+from trialog.testing import BackendContract, Repository, Rig
 from trialog_sandbox import plan
 from trialog_sandbox.supervise import Login
 from trialog_sandbox.turns import Confinement
@@ -282,8 +282,8 @@ def test_a_real_agent_continues_a_confined_conversation(program, repo, monkeypat
         harness = trialog.Plugins().build("harness", agent.name, config, project)
         session = SimpleNamespace(harness=agent.name)
         state = SimpleNamespace(config=config, base=None, sessions={"": session})
-        for number, folder in enumerate(("one", "one", "two")):
-            (tree := tmp_path / folder).mkdir(exist_ok=True)
+        one, two = (Repository(tmp_path / name, {"a": ""}).path for name in ("one", "two"))
+        for number, tree in enumerate((one, one, two)):
             (scratch := tmp_path / f"scratch{number}").mkdir()
             server.script(Say(f"reply number {number}"))
             turn = trialog.Turn(tree, "Go on.", scratch, dict(os.environ), 240, model=agent.model)

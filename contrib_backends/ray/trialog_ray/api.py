@@ -1,12 +1,8 @@
 """Ray's REST API. Its own client sets no time limit on a request, and needs all of Ray."""
 
-import json
 import os
-from http.client import HTTPException
 from pathlib import Path
 from typing import Any
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
 import trialog
 
@@ -21,37 +17,43 @@ class Api:
 
     def call(self, method: str, path: str, body: object = None) -> Any:
         """The answer's JSON, {} if it is empty, or None if there is no such thing."""
-        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
-        try:
-            request = Request(self.address + path, data, method=method)
-            if isinstance(body, dict):
-                request.add_header("Content-Type", "application/json")
-            if token := _token():
-                request.add_unredirected_header("Authorization", f"Bearer {token}")
-            with urlopen(request, timeout=120) as response:
-                return json.loads(response.read() or "{}")
-        except HTTPError as error:
-            if error.code == 404:
-                return None
-            raise self._explain(error) from None
-        except (OSError, HTTPException) as error:
-            problem = f"Cannot reach Ray at {self.address}: {getattr(error, 'reason', error)}."
-            raise trialog.InfrastructureError(problem, "wait") from None
-        except ValueError:
-            raise self.stranger() from None
+        import httpx
 
-    def stranger(self) -> trialog.InfrastructureError:
+        token, raw = _token(), isinstance(body, bytes)
+        try:
+            response = httpx.request(
+                method,
+                self.address + path,
+                content=body if isinstance(body, bytes) else None,
+                json=None if raw else body,
+                headers={"Authorization": f"Bearer {token}"} if token else {},
+                timeout=120,
+                follow_redirects=True,  # httpx drops the token when the host changes
+            )
+            if response.is_success:
+                return response.json() if response.content else {}
+        except (ValueError, httpx.InvalidURL, httpx.UnsupportedProtocol):
+            raise self.not_ray() from None
+        except httpx.HTTPError as error:
+            problem = f"Cannot reach Ray at {self.address}: {error}."
+            raise trialog.InfrastructureError(problem, "wait") from None
+        if response.status_code == 404:
+            return None
+        raise self._explain(response.status_code, response.text)
+
+    def not_ray(self) -> trialog.InfrastructureError:
+        """The error for an address at which something else answers."""
         return trialog.InfrastructureError(
             f"{self.address} is not a Ray dashboard. Give its address, as http://HOST:8265.", "stop"
         )
 
-    def _explain(self, error: HTTPError) -> trialog.InfrastructureError:
-        if error.code in (401, 403):
-            problem = f"Ray at {self.address} refuses access ({error.code}). {_TOKEN}"
+    def _explain(self, code: int, text: str) -> trialog.InfrastructureError:
+        if code in (401, 403):
+            problem = f"Ray at {self.address} refuses access ({code}). {_TOKEN}"
             return trialog.InfrastructureError(problem, "stop")
-        said = error.read().decode(errors="replace").strip().rpartition("\n")[2][-300:]
-        passing = error.code >= 500 or error.code in (408, 429)
-        problem = f"Ray answered {error.code}: {said}"
+        said = text.strip().rpartition("\n")[2][-300:]
+        passing = code >= 500 or code in (408, 429)
+        problem = f"Ray answered {code}: {said}"
         return trialog.InfrastructureError(problem, "wait" if passing else "stop")
 
 

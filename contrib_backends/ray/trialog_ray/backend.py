@@ -47,7 +47,7 @@ class RayBackend(LogBackend):
             return trialog.Readiness(False, advice)
         version = self._api.call("GET", "/api/version")
         if not isinstance(version, dict) or "ray_version" not in version:
-            raise self._api.stranger()
+            raise self._api.not_ray()
         self._check_fit(self._resources)
         return trialog.Readiness(True, f"Ray {version['ray_version']} at {self._api.address}")
 
@@ -75,7 +75,7 @@ class RayBackend(LogBackend):
             "entrypoint_resources": needs or None,
         }
         if self._api.call("POST", "/api/jobs/", request) is None:
-            raise self._api.stranger()
+            raise self._api.not_ray()
 
     def find(self, key: str) -> Sighting | None:
         if (job := self._api.call("GET", f"/api/jobs/trialog-{key}")) is None:
@@ -156,7 +156,7 @@ class RayBackend(LogBackend):
     def _live_nodes(self) -> dict[str, dict[str, float]]:
         query = "limit=10000&filter_keys=state&filter_predicates=%3D&filter_values=ALIVE"
         if (answer := self._api.call("GET", f"/api/v0/nodes?{query}")) is None:
-            raise self._api.stranger()
+            raise self._api.not_ray()
         return {it["node_id"]: it["resources_total"] for it in answer["data"]["result"]["result"]}
 
     def _node_is_dead(self, key: str) -> bool:

@@ -59,14 +59,6 @@ class InputProtection:
         return [*_LAUNCHER, self.method, str(file)]
 
 
-def protection_method(prefix: Sequence[str]) -> str:
-    """The method of a `Turn.prefix` that does nothing but protect inputs, or else "".
-
-    An agent's own sandbox can start under `mount` and `userns`, and not under the others.
-    """
-    return prefix[-2] if tuple(prefix[:-2]) == _LAUNCHER else ""
-
-
 def wanted_method() -> str:
     """The method that the user's environment asks for, `off`, or "" for the best that works."""
     wanted = os.environ.get(methods.VARIABLE, "")
