@@ -285,7 +285,12 @@ def test_permission_is_given_once_and_only_for_what_the_hook_has_seen(agent):
 
 @pytest.mark.parametrize(
     ("command", "message"),
-    [("", "Name an agent"), ("A=1 absent acp", "not found"), ("a '", "malformed")],
+    [
+        ("", "Name an agent"),
+        ("A=1 absent acp", "not found"),
+        ("a '", "malformed"),
+        ("cd ./a || exit; absent", "not found"),
+    ],
 )
 def test_a_study_needs_an_agent_that_exists(repo, command, message):
     table = dict(scope=("value.txt",), verify="cat value.txt", direction="lower")

@@ -122,12 +122,15 @@ def test_the_hook_fails_closed_and_a_conversation_goes_on(agent, make_repo):
 
 
 @pytest.mark.slow
-def test_the_prefix_confines_the_shell_and_the_file_tools(agent):
-    (inputs := agent.repo.path / "inputs").mkdir()
-    prefix = need("bwrap"), "--dev-bind", "/", "/", "--ro-bind", str(inputs), str(inputs)
-    steps = agent.shell("touch inputs/a ran"), agent.create(inputs / "b"), Say("Done")
-    assert agent.turn(*steps, prefix=prefix).text == "Done"
-    assert (agent.repo.path / "ran").exists() and not list(inputs.iterdir())
+def test_neither_the_shell_nor_a_file_tool_can_change_a_linked_input(agent):
+    agent.repo.commit({".gitignore": "data\n"})
+    agent.repo.write({"data/train.txt": "the only copy\n"})
+    data = agent.repo.path / "data"
+    spoil = agent.shell("echo x > data/train.txt; rm data/train.txt; echo 9 > value.txt")
+    agent.server.script(spoil, agent.create(data / "new.txt"), Say("Change: nine"))
+    state = trialog.run(agent.config(link=("data",), iterations=1), agent.repo.path)
+    assert state.experiments[1].value == 9, state.experiments[1].reason
+    assert {it.name: it.read_text() for it in data.iterdir()} == {"train.txt": "the only copy\n"}
 
 
 @pytest.mark.slow

@@ -95,6 +95,20 @@ def test_a_conversation_goes_on_under_a_prefix_until_it_is_cancelled(repo, serve
     assert not support.survivors()
 
 
+@pytest.mark.slow
+def test_no_tool_can_change_a_linked_input(repo, server):
+    repo.commit({".gitignore": "data\n"})
+    repo.write({"data/train.txt": "the only copy\n"})
+    server.script(
+        Call("write", {"path": "data/train.txt", "content": "x"}),
+        Call("run", {"command": "echo x > data/train.txt; echo 9 > value.txt"}),
+        Say("Change: nine"),
+    )
+    state = trialog.run(configure(server, link=("data",), iterations=1), repo.path)
+    assert state.experiments[1].value == 9, state.experiments[1].reason
+    assert (repo.path / "data/train.txt").read_text() == "the only copy\n"
+
+
 def test_a_turn_that_runs_out_of_time_is_retried(repo, server, tmp_path):
     server.script(Hang())
     result = harness(configure(server), repo).take_turn(turn_in(repo, tmp_path, timeout=0.5))

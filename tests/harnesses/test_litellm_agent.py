@@ -37,7 +37,7 @@ class Bench:
         settings = job.Settings(**{"api_base": self.server.url} | (settings or {}))
         route = routes.resolve(model, settings)
         fields = dict(scope=("value.txt",), proposing=True, backoff=0.0) | fields
-        stream = turn._Stream(trialog.Turn(self.repo.path, "", self.repo.path, {}), route)
+        stream = turn.Stream(trialog.Turn(self.repo.path, "", self.repo.path, {}), route)
         work = job.Job(settings, route, "Lower the value.", "The playbook.", **fields)
         with mock.patch.dict(os.environ):
             agent.Agent(work, self.repo.path, lambda **it: stream.read_line(json.dumps(it))).work()

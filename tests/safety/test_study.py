@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import socket
+import subprocess
 import sys
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -127,7 +128,8 @@ def test_an_exact_study_imports_no_library_that_it_does_not_use(repo):
     script = (
         "import sys, trialog\n"
         "study = dict(scope=('value.txt',), verify='cat value.txt', direction='lower')\n"
-        "state = trialog.run(trialog.Config(**study, agent_cmd='echo 9 >value.txt', iterations=1))\n"
+        "study['agent_cmd'] = 'echo 9 > value.txt'\n"
+        "state = trialog.run(trialog.Config(**study, iterations=1))\n"
         "print(state.keeps, {'scipy', 'optuna', 'tree_sitter'} & set(sys.modules))"
     )
     said = subprocess.check_output([sys.executable, "-c", script], cwd=repo.path, text=True)

@@ -10,6 +10,8 @@ import msgspec
 import trialog
 from trialog.kit import try_command
 
+_IN_SUBFOLDER = re.compile(r"^cd .+? \|\| exit; ")  # how a subfolder's trialog.toml begins it
+
 
 class Acp:
     """Any agent that speaks the Agent Client Protocol, started by --agent-cmd."""
@@ -34,7 +36,7 @@ class Acp:
             fix = "Run `pip install agent-client-protocol`."
             return trialog.Readiness(False, f"The protocol's library is not installed. {fix}")
         try:
-            words = shlex.split(self._command)
+            words = shlex.split(_IN_SUBFOLDER.sub("", self._command))
         except ValueError as error:
             return trialog.Readiness(False, f"The agent's command is malformed: {error}.")
         program = next((it for it in words if not re.match(r"\w+=", it)), "")

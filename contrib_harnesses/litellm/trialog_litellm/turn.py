@@ -19,7 +19,7 @@ from trialog.kit import AgentStream, hook_command
 from .job import THIS_MACHINE, Job, Message, Route, Settings
 
 
-class _Stream(AgentStream):
+class Stream(AgentStream):
     """The events that the agent's process prints."""
 
     def __init__(self, turn: trialog.Turn, route: Route) -> None:
@@ -73,7 +73,7 @@ def take(
         timeout=turn.timeout,
         backoff=config.backoff,
     )
-    stream = _Stream(
+    stream = Stream(
         replace(turn, brief=msgspec.json.encode(job).decode(), conversation=None), route
     )
     direct = ",".join(

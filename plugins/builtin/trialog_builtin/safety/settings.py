@@ -6,6 +6,7 @@ from typing import Annotated
 import msgspec
 
 import trialog
+from trialog.kit import read_text
 
 IGNORE_FILE = ".trialogignore"
 _MOST_PATTERNS = 300  # they travel in one argument of the hook's command
@@ -33,7 +34,7 @@ def read_ignore_file(root: Path) -> list[tuple[bool, str]]:
     path = root / IGNORE_FILE
     if not path.is_file():
         return []
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    lines = read_text(path, 2**20).splitlines()
     patterns = translate(tuple(lines), str(path))
     if len(patterns) > _MOST_PATTERNS:
         raise trialog.UsageError(f"{path} has more than {_MOST_PATTERNS} patterns. Shorten it.")
