@@ -60,7 +60,7 @@ def test_public_addresses_are_known(address):
     ],
 )
 def test_the_guard_refuses_before_any_connection(web, monkeypatch, url, allowed, why):
-    monkeypatch.setattr(socket, "create_connection", lambda *_: pytest.fail("It connected."))
+    monkeypatch.setattr(socket, "create_connection", lambda *_, **__: pytest.fail("It connected."))
     with pytest.raises(fetching.Unfetched, match=why):
         fetching.fetch(url.replace("PORT", str(web.server_port)), allowed)
 
@@ -99,9 +99,26 @@ def test_a_scrap_or_an_echo_of_the_address_is_no_quotation(web):
     assert "part of the address" in problem(web, "/?q=" + QUOTE.replace(" ", "+"))
 
 
-def test_a_server_that_drips_is_given_up(web):
+def test_the_checked_address_is_asked_directly_and_by_the_pages_name(web, monkeypatch):
+    resolve, names, hosts = socket.getaddrinfo, [], []
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda *a, **k: names.append(a[0]) or resolve(*a, **k)
+    )
+    monkeypatch.setenv("http_proxy", web.url("proxy.test", ""))
+
+    def page(handler):
+        hosts.append(handler.headers["Host"])
+        handler.wfile.write(f"HTTP/1.0 200 OK\r\n\r\n{QUOTE}".encode())
+
+    web.pages["/"] = page
+    assert problem(web, "/") == ""
+    assert (names, hosts) == (["a.test", "127.0.0.1"], [web.host("a.test")])
+
+
+@pytest.mark.parametrize("start", [b"X-Slow: ", b"\r\n"], ids=["headers", "body"])
+def test_a_server_that_drips_is_given_up(web, start):
     def drip(handler):
-        handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+        handler.wfile.write(b"HTTP/1.0 200 OK\r\n" + start)
         while True:
             handler.wfile.write(b".")
             time.sleep(0.05)

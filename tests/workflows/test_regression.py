@@ -195,6 +195,8 @@ def test_mann_whitney_agrees_with_counting():
     assert rules.mann_whitney(low, high) == pytest.approx(sum(splits) / 70)
     assert rules.mann_whitney(range(20), range(20)) == pytest.approx(0.5, abs=0.01)
     assert rules.mann_whitney(range(20), range(10, 30)) < 0.001
+    assert [rules.mann_whitney([1.0] * n, [1.0] * n) for n in (7, 14)] == [1, 1]
+    assert rules.mann_whitney([1.0] * 14, [2.0] * 14) < 0.001
 
 
 def test_bisection_passes_over_a_broken_build_and_blames_nothing_that_passes_again():

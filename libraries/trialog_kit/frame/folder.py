@@ -66,7 +66,7 @@ class Folder:
             line = os.path.commonprefix([masked, text]).count("\n") + 1
             raise UsageError(
                 f"{file}:{line} holds a key or token, or the value of a variable named like "
-                "API_KEY or PASSWORD. Take it out, or unset that variable, and resume."
+                "API_KEY or PASSWORD. Take it out, or unset that variable, and try again."
             )
 
     def write(self, name: str, text: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import trialog
+from trialog import kit
 
 __all__ = ["research_agent"]
 
@@ -53,7 +54,7 @@ def _workflow(context: "trialog.Context") -> "trialog.Workflow":
 def trialog_commands() -> dict[str, Callable[..., object]]:
     from .cli import app
 
-    return {"paper": app}
+    return {"paper": kit.help_group("Workflows")(app)}
 
 
 @trialog.hookimpl

@@ -1,4 +1,4 @@
-"""The pipeline for programs: a Python function, and a tool of `trialog mcp`."""
+"""`research_agent`: the pipeline as a Python function, and as a tool of `trialog mcp`."""
 
 import os
 import subprocess
@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 
 import trialog
-from trialog.events import PluginEvent
 from trialog.frame import project_config
 
 from . import launch
+from .pipeline.views import RunActivity
 from .settings import NAME, Settings
 
 _BUDGETS = ("max-cost", "max-tokens", "max-time")
@@ -54,14 +54,13 @@ def research(
         study = launch.start(project, config, **wishes)
     stopped = study.drive(halt=stop_event).stopped
     assert stopped
-    events = (it.event for it in project.log.records(study.state.id))
-    told = [it.data for it in events if isinstance(it, PluginEvent)]
+    activity = study.view(RunActivity)
     so_far = {
         "task": task,
         "success": False,
         "summary": stopped.text,
-        "stages_completed": [[], *(it["stages"] for it in told if "stages" in it)][-1],
-        "history": [it["entry"] for it in told if "entry" in it],
+        "stages_completed": list(activity.stages_completed),
+        "history": list(activity.attempts),
     }
     return (
         so_far | (stopped.result or {}) | {"stop_reason": stopped.reason, "study": study.state.name}
@@ -72,18 +71,10 @@ def _project(folder: Path) -> trialog.Project:
     """The repository that holds the folder. Outside any, the folder becomes one."""
     folder.mkdir(parents=True, exist_ok=True)
     if not any((it / ".git").exists() for it in (folder, *folder.parents)):
-        git = (
-            "git",
-            "-C",
-            str(folder),
-            "-c",
-            "user.name=Trialog",
-            "-c",
-            "user.email=trialog@invalid",
-        )
+        git = "git", "-c", "user.name=Trialog", "-c", "user.email=trialog@invalid"
         commit = "commit", "--quiet", "--allow-empty", "--no-gpg-sign", "--message=Start"
         for arguments in ("init", "--quiet"), commit:
-            subprocess.run([*git, *arguments], check=True, stdin=subprocess.DEVNULL)
+            subprocess.run([*git, *arguments], cwd=folder, check=True, stdin=subprocess.DEVNULL)
     return trialog.Project(folder)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import trialog
+from trialog import kit
 
 from .table import COMMANDS, load
 
@@ -19,7 +20,7 @@ def trialog_workflows() -> Mapping[str, Callable[..., Any]]:
 
 @trialog.hookimpl
 def trialog_commands() -> Mapping[str, Callable[..., object]]:
-    return {name: LazyCommand(name) for name in COMMANDS}
+    return {name: kit.help_group("Workflows")(LazyCommand(name)) for name in COMMANDS}
 
 
 @trialog.hookimpl

@@ -1,42 +1,30 @@
 """Reads the user's checkout, and keeps commands in a clean one from reaching into it."""
 
-import os
 import re
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-import trialog
+from trialog import Project
 
 _WORK = (":/", ":!/trialog.toml")
 
 
-def git(root: Path, *arguments: str, index: Path | None = None, check: bool = True) -> str:
-    env = os.environ | ({"GIT_INDEX_FILE": str(index)} if index else {})
-    done = subprocess.run(["git", "-C", root, *arguments], capture_output=True, env=env)
-    if check and done.returncode:
-        raise trialog.TrialogError(f"git failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout.decode(errors="replace").strip()
+def resolve(project: Project, name: str) -> str:
+    """A commit's id, or "" if the name stands for none."""
+    return project.git.resolve(f"{name}^{{commit}}") or ""
 
 
-def resolve(root: Path, name: str) -> str:
-    """A commit's id, or nothing."""
-    return git(
-        root, "rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}", check=False
-    )
-
-
-def dirty(root: Path) -> list[str]:
+def dirty(project: Project) -> list[str]:
     """The paths that hold uncommitted work."""
-    status = git(root, "status", "--porcelain", "--ignore-submodules=dirty", "--", *_WORK)
-    return [line.split(maxsplit=1)[1] for line in status.splitlines()]
+    flags = "--porcelain", "--ignore-submodules=dirty"
+    return [line[3:] for line in project.git.text("status", *flags, "--", *_WORK).splitlines()]
 
 
-def changes(root: Path, base: str, candidate: str) -> dict[str, str]:
+def changes(project: Project, base: str, candidate: str) -> dict[str, str]:
     """Each changed path, and git's letter for how."""
-    words = git(root, "diff-tree", "-r", "-z", "--name-status", base, candidate).split("\0")
+    words = project.git.text("diff-tree", "-r", "-z", "--name-status", base, candidate).split("\0")
     return dict(zip(words[1::2], words[::2], strict=False))
 
 

@@ -1,6 +1,5 @@
 """HTTP towards one index: its pace, retries and cache."""
 
-import fcntl
 import hashlib
 import os
 import re
@@ -13,6 +12,7 @@ from time import sleep
 from typing import TypeVar
 
 import httpx
+from filelock import FileLock
 from platformdirs import user_cache_path
 
 from trialog import UsageError
@@ -156,8 +156,8 @@ class Service:
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        with cached(f"turn {self.name} {self.url}").open("a+") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
+        last = cached(f"turn {self.name} {self.url}")
+        with FileLock(last.with_suffix(".lock")), last.open("a+") as file:
             file.seek(0)
             sleep(min(self.pace, max(0, float(file.read() or 0) + self.pace - time.time())))
             try:

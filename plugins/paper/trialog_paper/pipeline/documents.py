@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from trialog import TrialogError
+from trialog import TrialogError, kit
 from trialog.frame import Failed
 
 from .. import indexes, tex
@@ -31,8 +31,6 @@ def load(work: Work, file: str) -> str:
     def read(file: str) -> _Loaded:
         try:
             return _Loaded(_text(Path(file)).strip())
-        except UnicodeDecodeError:
-            return _Loaded(error=f"{file} is not UTF-8 text. Give {KINDS}.")
         except (zipfile.BadZipFile, KeyError):
             return _Loaded(error=f"{file} is a damaged or locked DOCX file. Save it again.")
         except (TrialogError, OSError) as error:
@@ -58,8 +56,8 @@ def _text(path: Path) -> str:
         return indexes.pdf_text(path.read_bytes(), str(path))
     if suffix == ".docx":
         with zipfile.ZipFile(path) as archive, archive.open("word/document.xml") as body:
-            return _unmarked(body.read(_LARGEST).decode())
-    text = path.read_text("utf-8-sig")
+            return _unmarked(body.read(_LARGEST).decode(errors="replace"))
+    text = kit.read_text(path, _LARGEST)
     return _unmarked(text) if suffix in (".html", ".htm") else text
 
 

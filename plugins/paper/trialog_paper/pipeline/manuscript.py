@@ -84,7 +84,7 @@ def install(work: Work, main: str = MAIN) -> results.Results | None:
     def generate(home: str) -> None:
         texts = {"results.tex": exhibits.macros(found), "references.bib": bibliography}
         for name, text in (texts | (exhibits.tables(found) if found else {})).items():
-            work.folder.put(f"{home}/{name}", text.encode())
+            work.folder.write(f"{home}/{name}", text)
         for name in exhibits.offered(found, charts) if found else ():
             if found and name.endswith(".pdf"):
                 work.folder.put(f"{home}/{name}", exhibits.figure(name, found, charts))

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 
 import trialog
-from trialog.events import PluginEvent
 from trialog.kit import scripts_named, summarize
 
+from .views import FinisherReports
 from .work import Work
 
 STUDIES = "experiment/studies.json"
@@ -102,7 +102,8 @@ def read(project: trialog.Project, studies: Studies) -> Results:
         results.facts["earlier studies of this topic, set aside (say so)"] = str(
             len(studies.earlier)
         )
-    fresh = _last(project, state, "confirm.finished")
+    reports = project.log.view(FinisherReports, state.id)
+    fresh = reports.get(("confirm.finished", state.champion), {})
     before, after = fresh.get("before", first.value), fresh.get("after", best.value)
     gain = fresh.get("gain", (after - before) * state.config.sign + 0.0)
     names = _Names(results, before, after, gain, fresh.get("high", gain) - gain)
@@ -122,7 +123,7 @@ def read(project: trialog.Project, studies: Studies) -> Results:
         share = 100 * gain / abs(before)
         meaning = "the gain in percent of the baseline, without the percent sign"
         results.named["gain-percent"] = Named(_printed(share, 1), meaning, share)
-    for row in _last(project, state, "ablate.finished").get("keeps", []):
+    for row in reports.get(("ablate.finished", state.champion), {}).get("keeps", []):
         if row["gain"] is not None:
             label = _label(row["description"], results) or f"Change of experiment {row['number']}"
             meaning = f"what is lost without experiment {row['number']} ({row['description']})"
@@ -141,14 +142,6 @@ def constants(text: str) -> list[float]:
 def _label(text: str, results: Results) -> str:
     """A model's words for a table, unless they hold a number that is not in the code."""
     return text[:90] if set(constants(text)) <= set(results.constants) else ""
-
-
-def _last(project: trialog.Project, state: trialog.State, name: str) -> dict[str, Any]:
-    """The data of the latest such event, if it is about the present champion."""
-    events = (record.event for record in project.log.records(state.id))
-    found = [it.data for it in events if isinstance(it, PluginEvent) and it.name == name]
-    good = [it for it in found if it.get("champion") == state.champion and not it.get("error")]
-    return good[-1] if good else {}
 
 
 def _facts(state: trialog.State) -> dict[str, str]:

@@ -18,7 +18,7 @@ from .step import Step
 
 T = TypeVar("T")
 LIBRARY, TOPIC = "literature/works.json", "topic.md"
-PROMPTS = Path(__file__).parents[1] / "prompts"
+_PROMPTS = Path(__file__).parents[1] / "prompts"
 
 
 class Work(Frame):
@@ -28,7 +28,7 @@ class Work(Frame):
     """
 
     def __init__(self, steps: Steps, settings: Settings, catalog: Mapping[str, Step]) -> None:
-        super().__init__(steps, NAME, settings.dir, Prompts(steps.project, NAME, PROMPTS))
+        super().__init__(steps, NAME, settings.dir, Prompts(steps.project, NAME, _PROMPTS))
         self.settings, self.catalog = settings, catalog
         #: Every path that this run has written, in order.
         self.written: list[str] = []

@@ -149,4 +149,6 @@ def _acceptance(flow: Flow[Any]) -> tuple[str, list[str]]:
         commits = flow.steps.head, reply.commit
         if not (fault := fault or honesty.cheat(flow.project, commits, reply.changes, (), False)):
             return reply.commit, [it.path for it in reply.changes]
+        if reply.changes:
+            flow.say(f"The tests are refused, and kept: git show {reply.commit[:10]}")
     raise BadAnswer(fault)

@@ -6,12 +6,11 @@ from math import isfinite
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 
 import trialog
 from trialog import kit
-from trialog.frame import about
+from trialog.frame import about, as_json
 
 from ..flow import Flow, FlowInputs, Result
 from . import sources, words
@@ -94,5 +93,5 @@ class Workflow(Flow[Inputs]):
 
 
 def _files(analysis: Analysis) -> dict[str, str]:
-    data = msgspec.json.format(msgspec.json.encode(analysis)).decode()
-    return {"evals-summary.md": kit.plain(words.markdown(analysis)), "evals-summary.json": data}
+    page = kit.plain(words.markdown(analysis))
+    return {"evals-summary.md": page, "evals-summary.json": as_json(analysis)}

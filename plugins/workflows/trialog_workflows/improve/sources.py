@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from ipaddress import ip_address
 from typing import Any
-from urllib.parse import unquote_plus, urlsplit
+from urllib.parse import unquote_plus
 
+import httpx
 from msgspec import Struct
 
 from .fetching import Unfetched, fetch
@@ -37,7 +38,7 @@ def verify(url: str, quotes: Sequence[str], allowed: Sequence[str]) -> list[Sour
 
 def site(url: str) -> str:
     """The registered domain, so that `docs.example.co.uk` and `example.co.uk` are one site."""
-    host = (urlsplit(url).hostname or "").encode("idna").decode().rstrip(".")
+    host = httpx.URL(url).raw_host.decode().rstrip(".")
     try:
         return str(ip_address(host))
     except ValueError:

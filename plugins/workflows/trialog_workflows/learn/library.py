@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -88,16 +87,14 @@ class Library:
         code = (it for it in self.files if not (it.endswith(SUFFIXES) or _is_json_page(it)))
         room = Counter({os.fsencode(f"{head}:{it}"): _LARGEST for it in code})
         plain = "--no-color", "--no-line-number", "--no-column", "--basic-regexp"
-        command = ["git", "grep", "-I", "-z", *plain, "-e", ".", head]
         tokens: set[str] = set()
-        with subprocess.Popen(command, cwd=self._project.root, stdout=subprocess.PIPE) as git:
-            for line in git.stdout or ():
-                name, _, text = line.partition(b"\0")
-                if (left := room[name]) > 0:
-                    room[name] -= len(text)
-                    tokens.update(_TOKEN.findall(text[:left].decode(errors="replace")))
-        if git.returncode > 1:
-            raise TrialogError("git could not read the code, so no page can be checked.")
+        git, search = self._project.git, ("-I", "-z", *plain, "-e", ".", head)
+        if git.maybe("grep", "--quiet", *search) is not None:  # with no text at all, it fails
+            with git.stream("grep", *search) as lines:
+                for name, _, text in (it.partition(b"\0") for it in lines):
+                    if (left := room[name]) > 0:
+                        room[name] -= len(text)
+                        tokens.update(_TOKEN.findall(text[:left].decode(errors="replace")))
         names: set[str] = set()
         for token in tokens:
             token = token.removeprefix("./").rstrip(".").strip("/")

@@ -22,8 +22,8 @@ class Gate:
     def __init__(self, steps: trialog.Steps, inputs: Inputs, base: str, candidate: str) -> None:
         self._steps, self._inputs, self._commits = steps, inputs, (base, candidate)
         self._lab = Lab(steps, inputs.max_runs, inputs.junit)
-        self._root = steps.project.root
-        self._python_path = steps.do("editable", editable_folders, self._root, steps.config.link)
+        self._project = project = steps.project
+        self._python_path = steps.do("editable", editable_folders, project.root, steps.config.link)
         self._variables = self._selection()
         self._seen: dict[tuple[Check, str], list[Reading]] = {}
         self._symptoms: list[tuple[Check, Row, str]] = []
@@ -119,8 +119,8 @@ class Gate:
 
     def _bisect(self) -> None:
         base, candidate = self._commits
-        between = cache(partial(history.between, self._root))
-        subject = cache(partial(history.subject, self._root))
+        between = cache(partial(history.between, self._project))
+        subject = cache(partial(history.subject, self._project))
         if self._symptoms:
             self._say("Looking for the first bad commit.")
         for check, row, test in self._symptoms:
@@ -151,7 +151,7 @@ class Gate:
 
     def _selection(self) -> dict[str, str]:
         """TRIALOG_CHANGED is empty wherever a narrower run could miss something."""
-        select, changed = self._inputs.select, changes(self._root, *self._commits)
+        select, changed = self._inputs.select, changes(self._project, *self._commits)
         paths = [path for path, action in changed.items() if action == "M"]
         plain = all(it[0] != "-" and not set(it) & set(" \t\n*?[") for it in paths)
         wide = len(paths) < len(changed) or any(it.endswith(_WIDE) for it in paths)

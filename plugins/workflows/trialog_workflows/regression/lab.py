@@ -99,12 +99,15 @@ def _tail(output: str) -> str:
 def _earlier(steps: trialog.Steps, command: str, commit: str) -> trialog.Run | None:
     log = steps.project.log
     studies = [it for it in log.studies() if it["mode"] == "regression" and it["id"] != steps.id]
+    studies = [it for it in studies if log.source(it["id"]) is None]  # none that was pulled
     for summary in sorted(studies, key=lambda it: -it["started"])[:_CACHED_STUDIES]:
         state = log.replay(summary["id"])
         if any(getattr(state.config, it) != getattr(steps.config, it) for it in _ENVIRONMENT):
             continue
         for run in state.runs.values():
-            stored = all(log.blobs.path(it).exists() for it in run.files.values())
+            stored = all(
+                log.blobs.path(it).exists() for it in (run.output or "", *run.files.values())
+            )
             if (run.command, run.commit, run.outcome) == (command, commit, "exited") and stored:
                 return run
     return None

@@ -1,10 +1,9 @@
 """When a difference between base and candidate counts. Pure."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
-from math import comb, sqrt
-from statistics import NormalDist, median, stdev
-from typing import TypeVar
+from math import comb
+from statistics import median, stdev
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -13,7 +12,7 @@ from .junit import COMMAND, Reading
 T = TypeVar("T")
 _ROUNDS_AFTER_A_FAILURE = 3
 _FLAKIER, _WORTH_A_LOOK, _SLOWER = 0.01, 0.1, 0.005  # one-sided p-values
-_EXACT_UP_TO = 30
+_EXACT_UP_TO, _MOST_SPLITS = 30, 20_000
 _BROKEN = ("timeout", "setup-failed", "not-found")
 
 
@@ -133,14 +132,11 @@ def compare_numbers(
 
 def mann_whitney(low: Sequence[float], high: Sequence[float]) -> float:
     """The chance that `high` ranks at least this high if both come from one distribution."""
-    pooled = [*low, *high]
-    ranks = [sum((other < it) + (other <= it) for other in pooled) for it in pooled]  # doubled
-    size, seen = len(high), sum(ranks[len(low) :])
-    if len(pooled) > _EXACT_UP_TO:
-        spread = stdev(ranks) * sqrt(size * len(low) / len(pooled))
-        return NormalDist().cdf((size * len(pooled) - seen + 1) / spread) if spread else 1.0
-    ways = [Counter({0: 1}), *(Counter[int]() for _ in high)]  # [how many ranks][their sum]
-    for rank in ranks:
-        for taken in range(size, 0, -1):
-            ways[taken].update({total + rank: n for total, n in ways[taken - 1].items()})
-    return sum(n for total, n in ways[size].items() if total >= seen) / comb(len(pooled), size)
+    from scipy import stats  # importing it takes about a second
+
+    size = len(low) + len(high)
+    method: Any = "exact" if size <= _EXACT_UP_TO else "asymptotic"
+    if len({*low, *high}) < size:  # SciPy's exact method assumes that no two values are equal
+        few = comb(size, len(low)) <= _MOST_SPLITS
+        method = stats.PermutationMethod(n_resamples=_MOST_SPLITS) if few else "asymptotic"
+    return float(stats.mannwhitneyu(high, low, alternative="greater", method=method).pvalue)

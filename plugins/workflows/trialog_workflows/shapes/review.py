@@ -97,7 +97,7 @@ def remit(flow: Flow[Any], incremental: bool) -> Remit:
     if not (last and last.data.get("complete")):
         flow.say("There is no complete earlier review to build on, so every file is reviewed.")
         return Remit(files)
-    changed = changes(flow.project.root, last.data["commit"], flow.start)
+    changed = changes(flow.project, last.data["commit"], flow.start)
     seen = {it for it in files if it not in changed and kit.matches(last.config["scope"], it)}
     due = [it for it in files if it not in seen]
     flow.say(f"{len(due)} of {count(len(files), 'file')} changed since the last review.")

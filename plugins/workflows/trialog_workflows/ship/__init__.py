@@ -5,7 +5,6 @@ from math import ceil
 
 from trialog import BadAnswer, Config, UsageError
 
-from ..checkout import git
 from ..flow import Flow, Result, Status, fenced, table
 from ..flow.tsv import TsvFile
 from ..regression.usual import usual_test
@@ -103,11 +102,11 @@ class Workflow(Flow[Inputs]):
             if not any(it.blocker for it in given.checks):
                 raise UsageError("Nothing would be checked before the release. Add --check CMD.")
             return given
-        root = self.project.root
+        git = self.project.git
 
         def inventory() -> str:
-            branch = git(root, "branch", "--show-current") or "none"
-            return f"Branch: {branch}\nRemotes: {' '.join(git(root, 'remote').split()) or 'none'}"
+            branch = git.text("branch", "--show-current") or "none"
+            return f"Branch: {branch}\nRemotes: {' '.join(git.text('remote').split()) or 'none'}"
 
         def check(plan: Plan) -> Plan:
             merged = vet(plan, given, not inputs.checklist_only, self.screen)

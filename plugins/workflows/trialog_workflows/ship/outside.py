@@ -1,18 +1,21 @@
 """Commands that need the user's own checkout: its branches, remotes and logins."""
 
-import fcntl
 import secrets
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
+from filelock import FileLock
 from msgspec import Struct
 
 import trialog
-from trialog.events import PluginEvent
+from trialog.events import PluginEvent, Record
 
-from ..checkout import dirty, git, resolve
+from ..checkout import changes, dirty, resolve
 from .detached import Detached, Done
 from .plan import shown
+
+_BEGUN = ("ship.release-begun", "ship.undo-begun")
 
 
 class Release(Struct):
@@ -29,20 +32,37 @@ class Release(Struct):
         return not self.undone and (self.commit, self.release) == (other.commit, other.release)
 
 
+ShipEvent = tuple[float, str, dict[str, Any]]
+
+
+class ShipEvents:
+    """Reducer: the time, kind and data of each release or undo that a study began."""
+
+    def initial(self) -> list[ShipEvent]:
+        return []
+
+    def apply(self, view: list[ShipEvent], record: Record) -> list[ShipEvent]:
+        if record.kind in _BEGUN and isinstance(record.event, PluginEvent):
+            view.append((record.time, record.kind, record.event.data))
+        return view
+
+
 class Outside:
+    """Runs commands in the user's checkout, for a release of `commit`."""
+
     def __init__(self, steps: trialog.Steps, commit: str) -> None:
-        self._steps, self._root, self._commit = steps, steps.project.root, commit
-        self.branch = steps.do("branch", _branch, self._root)
+        self._steps, self._commit = steps, commit
+        self.branch = steps.do("branch", _branch, steps.project.root)
 
     def hindrance(self) -> str:
         """Why the user's checkout is not, at this moment, what was checked."""
-        root, name = self._root, self._steps.config.name
-        if paths := dirty(root):
+        project, name = self._steps.project, self._steps.config.name
+        if paths := dirty(project):
             listed = ", ".join(paths[:3]) + ", ..." * (len(paths) > 3)
             return f"Your checkout holds uncommitted work ({listed}). Commit, ignore or remove it."
-        if _branch(root) != self.branch:
+        if _branch(project.root) != self.branch:
             return f"Your checkout has left {self.branch or 'its commit'}. Go back to it."
-        if git(root, "diff-tree", "-r", "--name-only", resolve(root, "HEAD"), self._commit):
+        if changes(project, resolve(project, "HEAD"), self._commit):
             return (
                 f"Your checkout's files are not those of {self._commit[:7]}, which was checked. "
                 f"Take this study's changes with `trialog apply {name}`, or ship afresh."
@@ -101,8 +121,7 @@ class Outside:
         token = secrets.token_hex(8)
         facts = {it: getattr(release, it) for it in ("study", "commit", "release", "undo")}
         # No other study may read the log between this one's reading it and its entry there.
-        with open(self._steps.project.data_dir / "ship.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with FileLock(self._steps.project.data_dir / "ship.lock"):
             owner = self._steps.do(f"intend-{name}", intend, command)
             self._steps.record(f"ship.{name}-begun", f"{name}: {shown(command)}", **facts)
         job = Detached(self._steps, owner)
@@ -119,25 +138,17 @@ class Outside:
 
 def releases(log: trialog.Log) -> list[Release]:
     """Every release begun in this repository, oldest first. Pulled studies are not trusted."""
-    events = sorted(
-        (
-            (record.time, record.kind, record.event.data)
-            for it in log.studies()
-            if it["steps"] and log.source(it["id"]) is None
-            for record in log.records(it["id"])
-            if record.kind.startswith("ship.") and isinstance(record.event, PluginEvent)
-        ),
-        key=lambda it: it[0],
-    )
+    own = (it["id"] for it in log.studies() if it["steps"] and log.source(it["id"]) is None)
+    events = sorted((it for id in own for it in log.view(ShipEvents, id)), key=lambda it: it[0])
     found: dict[str, Release] = {}
     for _, kind, data in events:
         if kind == "ship.release-begun":
             facts = (data[it] for it in ("study", "commit", "release", "undo"))
             found[data["study"]] = Release(*facts)
-        elif kind == "ship.undo-begun" and data["study"] in found:
+        elif data["study"] in found:
             found[data["study"]].undone = True
     return list(found.values())
 
 
 def _branch(root: Path) -> str:
-    return git(root, "symbolic-ref", "-q", "--short", "HEAD", check=False)
+    return trialog.Project(root).git.maybe("symbolic-ref", "-q", "--short", "HEAD") or ""

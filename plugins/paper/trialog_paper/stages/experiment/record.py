@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 import trialog
-from trialog.events import RunFinished
 
 from ...pipeline import Work, results
 from ...pipeline.results import STUDIES, Studies
+from ...pipeline.views import RunEndTimes
 
 RECORD, DIAGNOSIS = "experiment/run_record.json", "experiment/diagnosis.md"
 _SHOWN, _TAIL = 8, 4000
@@ -29,12 +29,7 @@ def export(work: Work) -> str:
 
 
 def _runs(study: trialog.Study) -> list[dict[str, Any]]:
-    state = study.state
-    ended = {
-        it.event.run: datetime.fromtimestamp(it.time, UTC).isoformat(timespec="seconds")
-        for it in study.project.log.records(state.id)
-        if isinstance(it.event, RunFinished)
-    }
+    state, ended = study.state, study.view(RunEndTimes)
     return [
         {
             "run_id": run.key,
@@ -47,7 +42,7 @@ def _runs(study: trialog.Study) -> list[dict[str, Any]]:
             "outcome": run.outcome,
             "exit_status": run.exit_code,
             "seconds": run.duration,
-            "finished": ended[run.key],
+            "finished": datetime.fromtimestamp(ended[run.key], UTC).isoformat(timespec="seconds"),
             "value": run.value,
             "key_metrics": run.metrics,
             "result_files": run.files,

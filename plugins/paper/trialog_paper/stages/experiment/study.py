@@ -82,6 +82,7 @@ def _write_code(work: Work, plan: Plan, commit: str, fault: str) -> str:
     config = work.steps.config
     reply = work.edit("build_experiment", commit, plan=plan, fault=fault, config=config)
     if touched := [it.path for it in reply.changes if _protected(config, it.path)]:
+        work.say(f"The refused code is kept: git show {reply.commit[:10]}")
         raise Failed(f"The experiment's code changes protected files: {', '.join(touched)}.")
     work.save(CODE, Code(reply.commit))
     return reply.commit

@@ -6,6 +6,9 @@ from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
+from trialog import UsageError, kit
+from trialog.frame import Folder
+
 from ... import wiki
 from ...pipeline import Failed, Work
 
@@ -67,28 +70,35 @@ def bring_in(work: Work, source: str) -> list[str]:
         if len(names := _files(folder)) > _MOST_FILES:
             return [], f"{source} has over {_MOST_FILES:,} files. Name a folder of notes alone."
         for name in names:
-            if (file := folder / name).stat().st_size > work.folder.LARGEST:
+            if (file := folder / name).stat().st_size > Folder.LARGEST:
                 return (
                     [],
-                    f"{file} is over the limit of {work.folder.LARGEST >> 20} MB. Move it away.",
+                    f"{file} is over the limit of {Folder.LARGEST >> 20} MB. Move it away.",
                 )
             try:
-                file.read_text("utf-8") if name.endswith(".md") else None
-            except UnicodeDecodeError:
-                return [], f"{file} is not UTF-8 text. Save it as UTF-8."
+                work.folder.refuse_secret(file, _text(file))
+            except UsageError as error:
+                return [], str(error)
             if (home / name).exists() and (home / name).read_bytes() != file.read_bytes():
                 return [], f"The wiki has another {name}. Rename one of the two."
         return names, ""
 
     def copy(source: str, names: list[str]) -> None:
         for name in names:
-            work.folder.put(f"{ROOT}/{name}", Path(source, name).read_bytes())
+            work.folder.copy(f"{ROOT}/{name}", Path(source, name))
 
     names, problem = work.steps.do("look", look, source)
     if problem:
         raise Failed(f"{problem} Nothing was imported.")
     work.steps.do("copy", copy, source, names)
     return names
+
+
+def _text(file: Path) -> str:
+    """A page must be UTF-8. An attachment may be anything."""
+    if file.suffix == ".md":
+        return kit.read_text(file, Folder.LARGEST)
+    return file.read_bytes().decode(errors="replace")
 
 
 def _digest(text: str) -> str:

@@ -7,10 +7,9 @@ from typing import Annotated
 import msgspec
 
 from trialog import BadAnswer
-from trialog.events import PluginEvent, StudyStopped
 
 from ...pipeline import Failed, Work
-from ...pipeline.work import PROMPTS
+from ...pipeline.views import RunActivity
 from ...settings import NAME
 from ..literature.grounding import plain
 
@@ -62,22 +61,14 @@ def _usage(work: Work) -> Usage:
     ids = [it["id"] for it in project.log.studies() if it["mode"] == NAME]
     ids.remove(work.steps.id)
     refusals: dict[str, list[str]] = {}
-    for event in (record.event for id in ids for record in project.log.records(id)):
-        if isinstance(event, StudyStopped):
-            counts[f"run ended: {event.reason}"] += 1
-        elif isinstance(event, PluginEvent):
-            text = str(event.data.get("text", ""))
-            if event.name == "paper.step":
-                counts[f"step finished: {event.data['step']}"] += 1
-            elif event.name == "paper.attempted" and not event.data["entry"]["ok"]:
-                counts[f"step failed: {event.data['entry']['step']}"] += 1
-            elif event.name == "answer.refused" and (
-                found := re.match(r"The answer to (\w+)", text)
-            ):
+    for run in (project.log.view(RunActivity, it) for it in ids):
+        counts.update(f"run ended: {it}" for it in run.stop_reasons)
+        counts.update(f"step finished: {step}" for step, _ in run.finished)
+        counts.update(f"step failed: {it['step']}" for it in run.attempts if not it["ok"])
+        for text in run.refusals:
+            if found := re.match(r"The answer to (\w+)", text):
                 counts[f"answer refused: {found[1]}"] += 1
                 refusals[found[1]] = [*refusals.get(found[1], [])[-4:], text]
-    prompts = {}
-    for name in sorted(refusals, key=lambda it: -counts[f"answer refused: {it}"])[:6]:
-        files = [it / f"{name}.md" for it in (project.root / ".trialog/prompts" / NAME, PROMPTS)]
-        prompts[name] = next((it.read_text("utf-8-sig") for it in files if it.is_file()), "")
+    worst = sorted(refusals, key=lambda it: -counts[f"answer refused: {it}"])[:6]
+    prompts = {it: work.prompts.source(it) for it in worst}
     return Usage(len(ids), dict(sorted(counts.items())), refusals, prompts)

@@ -44,7 +44,7 @@ def assemble(work: Work, title: str, sections: list[str]) -> None:
                 continue
             sample = file.suffix in (".tex", ".pdf") and file.stem in (main.stem, "main")
             if not (sample or file.suffix == ".tex" and _BEGIN in _read(file)):
-                work.folder.put(f"paper/{file.name}", file.read_bytes())
+                work.folder.copy(f"paper/{file.name}", file)
         return _read(main)
 
     folder = work.settings.template

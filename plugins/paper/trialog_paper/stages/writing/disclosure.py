@@ -1,9 +1,9 @@
 """The statement on the use of AI, from the log. No model writes it."""
 
 import trialog
-from trialog.events import PluginEvent, SessionStarted
 
 from ...pipeline import Work, latex, results
+from ...pipeline.views import RunActivity
 from ...settings import NAME, Settings
 
 STATEMENT = "paper/generated/ai-use.tex"
@@ -21,7 +21,7 @@ _DEEDS = {
 def write(work: Work) -> str:
     def state(studies: results.Studies | None) -> str:
         text = _statement(_deeds(work, studies), bool(studies))
-        work.folder.put(STATEMENT, f"\\section*{{Use of AI}}\n{text}\n".encode())
+        work.folder.write(STATEMENT, f"\\section*{{Use of AI}}\n{text}\n")
         return text
 
     text = work.steps.do("disclose", state, work.load(results.STUDIES, results.Studies))
@@ -36,14 +36,9 @@ def _deeds(work: Work, studies: results.Studies | None) -> dict[str, set[str]]:
         config = trialog.Study(id, project).state.config
         if config.settings.get(NAME, {}).get("dir", Settings().dir) != work.settings.dir:
             continue
-        agents: set[str] = set()  # since the last step ended
-        for event in (it.event for it in project.log.records(id)):
-            if isinstance(event, SessionStarted) and not event.origin.tag.startswith("choose_"):
-                agents.add(_named(event.harness, event.model))
-            elif isinstance(event, PluginEvent) and event.name == "paper.step":
-                step = work.catalog.get(event.data["step"])
-                deeds.get(step.stage if step else "", set()).update(agents)
-                agents = set()
+        for name, agents in project.log.view(RunActivity, id).finished:
+            if step := work.catalog.get(name):
+                deeds.get(step.stage, set()).update(_named(*it) for it in agents)
     if studies:
         sessions = trialog.Study(studies.main, project).state.sessions.values()
         deeds["search"] = {_named(it.harness, it.model) for it in sessions if it.harness != "tune"}
