@@ -1,38 +1,54 @@
-"""Writes docs/reference.md from the code: make reference"""
+"""Writes docs/reference/api.md from the code: make reference"""
 
 import inspect
-from collections import Counter
+import pkgutil
 
-import msgspec
+import typer
 
-from support import ROOT, surface
-from trialog import events
+from support import ROOT
+from trialog_cli.main import app
 
-PAGE = ROOT / "docs/reference.md"
-HEAD = """# Reference
+PAGE = ROOT / "docs/reference/api.md"
+HEAD = """\
+# Commands and Python names
 
-Generated from the code by `make reference`. Everything here keeps working in every later release.
-The keys of `trialog.toml` are in [Configuration](configuration.md), and `trialog plugins show NAME`
-prints a plugin's settings.
+This page is written from the code by `make reference`. Everything on it keeps working in later
+releases.
 
 ## Commands
 
-Data goes to stdout and progress to stderr. Exit 0: it worked, even with no gain; 1: it failed, or a
-gate said no; 2: bad usage. `--help` explains each flag.
+`trialog COMMAND --help` explains each flag, and the flags of `run` are the keys of the
+[configuration](configuration.md). Data goes to stdout and progress to stderr. A command exits 0 if
+it worked, even with no gain; 1 if it failed or a check said no; and 2 for bad usage.
 """
+PYTHON = """
+## Python
 
-
-SAID = {
-    "trialog.hookimpl": "The decorator for a plugin's hooks.",
-    "trialog.kit.JsonOption": "The type of a command's `--json`.",
-    "trialog.kit.StudyArgument": "The type of a command's STUDY.",
-    "trialog.kit.StudyOption": "The type of a command's `--study`.",
-    "trialog.kit.YesOption": "The type of a command's `--yes`.",
+Import only from `trialog`, `trialog.events`, `trialog.kit` and `trialog.testing`. A name's docstring
+is its contract: read it with `python -m pydoc trialog.Judge`. The classes of `trialog.events` are the
+[events](record.md#events).
+"""
+# What users and plugin authors are promised, by purpose.
+NAMES = {
+    "Studies": "run Config Study Project State Experiment Run Session Log fold",
+    "Any plugin": "hookimpl Context Readiness TrialogError UsageError InfrastructureError",
+    "Deciding": "Judge Verdict Probe Policy Choice Verifier Finding Output EarlyStop Finisher",
+    "Agents": "Harness Abilities Turn TurnResult Entry Preparer kit.run_agent kit.AgentStream",
+    "Backends": "Backend Job JobStatus kit.HostBackend kit.LogBackend kit.RemoteSettings "
+    "kit.Parcel kit.Sighting kit.Station kit.StationSettings",
+    "Workflows and commands": "Workflow Steps Outcome BadAnswer kit.Prompts kit.open_study",
+    "Tests": "testing.Repository testing.scripted_agent testing.ScriptedModel",
 }
+UNDESCRIBED = {"trialog.hookimpl": "The decorator for a plugin's hooks."}
 
 
-def cell(text):
-    return " ".join(text.partition("\n\n")[0].split()).replace("|", "\\|")
+def commands(command=None, path=()):
+    """The words and the click object of every command, groups included."""
+    command = command or typer.main.get_command(app)
+    yield path, command
+    if hasattr(command, "list_commands"):
+        for name in command.list_commands(None):
+            yield from commands(command.get_command(None, name), (*path, name))
 
 
 def table(header, rows):
@@ -40,73 +56,32 @@ def table(header, rows):
     return "\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def code(words):
-    return " ".join(f"`{it}`" for it in words)
+def summary(text):
+    """The first sentence, fit for a table's cell."""
+    paragraph = " ".join(text.partition("\n\n")[0].split())
+    return paragraph.partition(". ")[0].removesuffix(".").replace("|", "\\|")
 
 
-def options(command):
-    shown = [it for it in command.params if not getattr(it, "hidden", False)]
-    return [it for it in shown if it.param_type_name == "option"]
-
-
-def commands():
-    found = {" ".join(path): it for path, it in surface.commands() if path}
-    of_run = {it.opts[0]: it for it in options(found["run"])}
-    uses = Counter((it.opts[0], it.help) for command in found.values() for it in options(command))
+def command_table():
+    top = [(path[0], it) for path, it in commands() if len(path) == 1 and not it.hidden]
     rows = []
-    for name, command in found.items():
-        own = [it for it in options(command) if uses[it.opts[0], it.help] < 8]
-        own = [it for it in own if it.help != getattr(of_run.get(it.opts[0]), "help", None)]
-        flags = [it.opts[0] for it in own]
-        flags += [it for it in ("--study", "--json") if it not in flags and has(command, it)]
-        shared = len(options(command)) - len(flags)
-        words = [it.name.upper() for it in command.params if it.param_type_name == "argument"]
-        usage = f"`{' '.join([name, *words])}`"
-        listed = "below" if name in ("run", "init") else code(flags) + " and more" * bool(shared)
-        rows.append([usage, cell(command.help or ""), listed])
-    flags = [[f"`{name}`", cell(it.help)] for name, it in of_run.items()]
-    return (
-        table(["Command", "Does", "Flags"], rows)
-        + '\n"And more" are flags of `run`, and those that chain [workflows](workflows.md).\n'
-        + table(["Flag of `run`", "Meaning"], flags)
-    )
+    for name, command in top:
+        inner = command.list_commands(None) if hasattr(command, "list_commands") else []
+        listed = f": {', '.join(f'`{it}`' for it in inner)}" if inner else ""
+        rows.append([f"`{name}`", summary(command.help) + listed])
+    return table(["Command", "Does"], rows)
 
 
-def has(command, flag):
-    return any(flag in it.opts for it in command.params)
-
-
-def kinds():
-    own = [it for it in events.Event.__subclasses__()]
-    rows = [
-        [f"`{it.kind}`", f"`{it.__name__}`", code(f.name for f in msgspec.structs.fields(it))]
-        for it in own
-        if it is not events.PluginEvent
-    ]
-    intro = (
-        "\n## Events\n\nThe classes of `trialog.events`. [The record](record.md) explains them.\n"
-    )
-    return intro + table(["Kind", "Class", "Fields"], rows)
-
-
-def python():
-    rows = [
-        [f"`{name}`", cell(it.__doc__ or "") if described(it) else SAID[name]]
-        for name, it in surface.public()
-        if not name.startswith("trialog.events.")
-    ]
-    intro = (
-        "\n## Python\n\nAll other names are private. `python -m pydoc NAME` gives the details.\n"
-    )
-    return intro + table(["Name", "Is"], rows)
-
-
-def described(it):
-    return inspect.isclass(it) or inspect.isfunction(inspect.unwrap(it))
+def name_table(purpose):
+    rows = []
+    for name in (f"trialog.{it}" for it in NAMES[purpose].split()):
+        text = UNDESCRIBED.get(name) or inspect.getdoc(pkgutil.resolve_name(name))
+        rows.append([f"`{name}`", summary(text)])
+    return table([purpose, ""], rows)
 
 
 def render():
-    return HEAD + commands() + kinds() + python()
+    return HEAD + command_table() + PYTHON + "".join(map(name_table, NAMES))
 
 
 if __name__ == "__main__":
