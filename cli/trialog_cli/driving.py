@@ -1,59 +1,62 @@
-"""Commands that start, continue and steer a study."""
+"""Commands that start, continue, steer and copy a study."""
 
-import time
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from trialog.api.study import Study
-from trialog.model.config import overlay
 from trialog.model.errors import UsageError
 from trialog.project import Project
+from trialog_kit import app
+from trialog_kit.config.files import added_to, base_folder, config_file, localize, project_config
+from trialog_kit.terminal.arguments import (
+    JsonOption,
+    StudyArgument,
+    StudyOption,
+    YesOption,
+    open_study,
+)
+from trialog_kit.terminal.consent import ask_to_run
+from trialog_kit.terminal.flags import given, with_flags, with_plugin_flags
+from trialog_kit.terminal.groups import help_group
+from trialog_kit.terminal.output import plain, print_json
+from trialog_kit.terminal.progress import drive_and_report
+from trialog_kit.trust import approve_settings
 
-from .common import JsonOption, StudyArgument, StudyOption, open_study
-from .diagnostics import configure
-from .files import read_config, tidy
-from .forking import YesOption, own_copy
-from .options import given, with_flags
-from .progress import drive_and_report
 from .status import status
 
-_FILE = "trialog.toml (the default), or a block of Goal:, Scope:, Verify: lines; - reads stdin."
+_FILE = (
+    "A trialog.toml, by default the nearest; or a block of Goal:, Scope:, Verify: lines; "
+    "- reads stdin."
+)
 
 
+@help_group("Start here", 3)
+@with_plugin_flags
 @with_flags()
 def run(
     file: Annotated[Path | None, typer.Argument(help=_FILE, show_default=False)] = None,
-    evals: Annotated[
-        bool, typer.Option("--evals", help="Analyse the progress after each third, and at the end.")
-    ] = False,
-    evals_interval: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Analyse it every N experiments.")
-    ] = None,
-    chain: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="Workflows to run after the loop.")
-    ] = None,
     json: JsonOption = False,
     **flags: Any,
 ) -> None:
     """Start a study on this repository's HEAD."""
-    configure()
     project = Project()
-    default = project.root / "trialog.toml"
     if file and flags["scope"] and file.suffix and file.suffix == Path(flags["scope"][-1]).suffix:
         raise UsageError(
             f"{file} follows --scope without a flag. Quote the glob, or repeat --scope."
         )
-    extras = {"evals": evals, "evals_interval": evals_interval, "chain": chain}
-    changes = given(flags)
-    if extras := {key: value for key, value in extras.items() if value}:
-        changes = overlay(changes, {"settings": {"run": extras}})
-    config = read_config(file or (default if default.exists() else None), changes)
-    workflow = "run" if config.settings.get("run", {}).get("chain") else ""
-    drive_and_report(Study.start(config, project, workflow=workflow), json)
+    file, changes = file or config_file(project), given(flags, file)
+    config = project_config(project, changes, file=file)
+    if file and file.resolve().parent != project.root and file.name == "trialog.toml":
+        base = base_folder(project, file, changes) or "the repository's root"
+        typer.echo(plain(f"Using {file}. Its paths and commands start at {base}."), err=True)
+    study = app.start(project, config)
+    approve_settings(project, config)
+    drive_and_report(study, json)
 
 
+@help_group("Steer a study", 1)
 @with_flags(without=("name", "scope", "protect", "hide", "direction", "seed", "link"))
 def resume(
     study: StudyArgument = None,
@@ -65,37 +68,76 @@ def resume(
     **flags: Any,
 ) -> None:
     """Continue a study after a stop, a crash or its last iteration. A pulled one is forked."""
-    configure()
-    opened, changes = open_study(study), tidy(given(flags), "the options")
-    opened = own_copy(opened, yes)
-    if changes.get("harness") == opened.state.config.harness and flags["model"] is None:
-        del changes["model"]
-    if changes or accept_inputs:
-        opened.reconfigure(changes, accept_inputs)
-        if (state := opened.state).mode == "manual" and not state.config.team[0][0]:
-            typer.echo(f"Changed {state.name}. It is grown by hand: see `trialog exp`.", err=True)
-            if json:
-                status(state.id, json)
-            return
+    opened = open_study(study)
+    changes = added_to(opened.state.config, localize(opened.project, given(flags)))
+    opened = _own_copy(opened, yes)
+    app.change(opened, changes, accept_inputs)
+    state = opened.state
+    if (changes or accept_inputs) and state.mode == "manual" and not state.config.team[0][0]:
+        typer.echo(f"Changed {state.name}. It is grown by hand: see `trialog exp`.", err=True)
+        if json:
+            status(state.id, json)
+        return
     drive_and_report(opened, json)
 
 
+def _own_copy(study: Study, yes: bool) -> Study:
+    """The study itself if it is the user's, and otherwise their fork of it as it stands."""
+    if study.project.log.source(study.state.id) is None:
+        return study
+    ask_to_run(study, yes)
+    copy = study.fork(reuse=True)
+    typer.echo(f"Continuing in {copy.state.name}, your fork of {study.state.name}.", err=True)
+    return copy
+
+
+@help_group("Steer a study", 2)
 def stop(study: StudyArgument = None) -> None:
     """Stop a study and cancel its runs. `resume` continues it."""
     opened = open_study(study)
-    id, name = opened.state.id, opened.state.name
-    if not opened.request_stop():
-        typer.echo(f"{name} is not running.", err=True)
-        return
-    while opened.project.log.driven(id):
-        time.sleep(0.05)
-        if not (opened.state.stop_requested or opened.state.stopped):
-            opened.request_stop()  # the driver was still starting, and cleared the first request
-    typer.echo(f"Stopped. Continue with: trialog resume {name}", err=True)
+    name = opened.state.name
+    stopped = f"Stopped. Continue with: trialog resume {name}"
+    typer.echo(stopped if app.stop(opened) else f"{name} is not running.", err=True)
 
 
-def steer(text: str, study: StudyOption = None) -> None:
-    """Leave a note that the agent sees in every later brief."""
+@help_group("Steer a study", 3)
+def steer(
+    text: Annotated[str | None, typer.Argument(help="The note.", show_default=False)] = None,
+    study: StudyOption = None,
+    listing: Annotated[bool, typer.Option("--list", help="Only list the standing notes.")] = False,
+    withdraw: Annotated[
+        int | None, typer.Option(metavar="N", help="Withdraw the note with this number in --list.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Leave a note that the agent sees in every later brief, or list or withdraw notes."""
+    if (text is not None) + listing + (withdraw is not None) > 1:
+        raise UsageError("Give one of a note, --list and --withdraw.")
     opened = open_study(study)
-    opened.steer(text)
-    typer.echo(f"Noted for the next turn of {opened.state.name}.", err=True)
+    if text is not None:
+        opened.steer(text)
+        typer.echo(f"Noted for the next turn of {opened.state.name}.", err=True)
+    elif withdraw is not None:
+        opened.withdraw_note(withdraw)
+        typer.echo(f"Withdrew note {withdraw}. Later briefs lack it.", err=True)
+    notes = app.notes(opened.state)
+    if json:
+        print_json(notes)
+    elif text is None:
+        for note in notes:
+            print(plain("{number:>3}  {text}".format(**note)).replace("\n", "\n     "))
+        if not notes:
+            typer.echo(f"{opened.state.name} has no standing note.", err=True)
+
+
+@help_group("Share")
+def fork(
+    study: StudyArgument = None,
+    name: Annotated[str, typer.Option(help="The copy's name.", show_default=False)] = "",
+    yes: YesOption = False,
+) -> None:
+    """Copy a study, such as a pulled one, to continue it as your own."""
+    opened = open_study(study)
+    ask_to_run(opened, yes)
+    copy = opened.fork(name).state.name
+    typer.echo(f"Forked {opened.state.name}. Continue with: trialog resume {copy}", err=True)

@@ -1,68 +1,31 @@
 """Commands that read the events themselves."""
 
-import time
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 import typer
 
-from trialog import events as ev
 from trialog.model.errors import UsageError
 from trialog.model.summary import summarize
+from trialog.project import Project
+from trialog_kit import app
+from trialog_kit.terminal.arguments import JsonOption, StudyArgument, locate
+from trialog_kit.terminal.groups import help_group
+from trialog_kit.terminal.output import plain, print_json
+from trialog_kit.terminal.words import overview
 
-from .common import JsonOption, StudyArgument, locate, plain, print_json
-from .words import overview
 
-_HELD_OUT = ("holdout", "sealed", "hide")
-
-
+@help_group("Look at the record")
 def events(
     study: StudyArgument = None,
     follow: Annotated[bool, typer.Option("--follow", help="Go on until the study stops.")] = False,
 ) -> None:
     """Print a study's events as JSON Lines."""
-    project, log, id = locate(study)
-    after, hidden = 0, set[str]()
-    while True:
-        driven = follow and log.driven(id)
-        for record in log.records(id, after):
-            after, event = record.seq, record.event
-            payload = event.data if isinstance(event, ev.PluginEvent) else _whole(event)
-            if project.in_session:
-                payload = _for_agents(payload, hidden)
-            line = msgspec.structs.asdict(record) | {"version": event.version, "payload": payload}
-            del line["event"]
-            print(msgspec.json.encode(line).decode(), flush=follow)
-        if not driven:
-            return
-        time.sleep(0.1)
+    for line in app.events(Project(), study, follow):
+        print(msgspec.json.encode(line).decode(), flush=follow)
 
 
-def _whole(value: Any) -> Any:
-    """With every field spelled out; the stored form leaves out defaults."""
-    if isinstance(value, msgspec.Struct):
-        return {name: _whole(it) for name, it in msgspec.structs.asdict(value).items()}
-    return value
-
-
-def _for_agents(payload: dict[str, Any], hidden: set[str]) -> dict[str, Any]:
-    if (
-        payload.get("hidden")
-        or payload.get("run") in hidden
-        or payload.get("verifier") in _HELD_OUT
-    ):
-        hidden.add(payload.get("run") or "")
-        return {"hidden": True}
-    for key in ("config", "changes"):
-        if isinstance(table := payload.get(key), dict):
-            table = {name: it for name, it in table.items() if name not in _HELD_OUT}
-            settings = {k: it for k, it in table.get("settings", {}).items() if k not in _HELD_OUT}
-            payload = payload | {key: table | {"settings": settings}}
-    if "protected" in payload:  # it lists the held-out files too
-        return payload | {"protected": []}
-    return payload
-
-
+@help_group("Look at the record")
 def replay(
     study: StudyArgument = None,
     to: Annotated[
@@ -80,7 +43,7 @@ def replay(
         raise UsageError(f"The study {state.name} has only {state.seq} events. Lower --to.")
     summary = summarize(state)
     if to is None:
-        summary = log._with_liveness(summary)
+        summary["state"] = log.status(id)["state"]
     lines = list(overview(summary))
     if judge:
         from trialog_kit.rejudge import rejudge

@@ -1,26 +1,23 @@
-"""`init` and `doctor`."""
+"""`init` and `trust`."""
 
-from collections.abc import Iterator
-from typing import Any
+import json
+from pathlib import Path
+from typing import Annotated, Any
 
 import msgspec
 import tomli_w
 import typer
 
-from trialog.api import config_checks, readiness
-from trialog.model.agents import Readiness
 from trialog.model.config import Config
-from trialog.model.errors import TrialogError, UsageError
-from trialog.plugins.registry import Plugins
-from trialog.plugins.selection import build_plugins, check_settings, load_plugins, resolve_profile
+from trialog.model.errors import UsageError
+from trialog.plugins.trust import revoke as revoke_approval
 from trialog.project import Project
+from trialog_kit.config.files import NAME, project_config, read_config
+from trialog_kit.terminal.flags import given, with_flags
+from trialog_kit.terminal.groups import help_group
+from trialog_kit.terminal.output import plain
+from trialog_kit.trust import approve_files, approve_settings, program_settings
 
-from .common import JsonOption, plain, print_json
-from .diagnostics import configure
-from .files import read_config
-from .options import given, with_flags
-
-_HOOK_RULES = ("destructive", "secrets", "folders")
 _TEMPLATE = {
     "goal": ('"Make the parser faster"', "What the agent is to achieve."),
     "scope": ('["src/**"]', "Required: the files that the agent may change."),
@@ -34,18 +31,19 @@ _TEMPLATE = {
 }
 
 
+@help_group("Start here", 2)
 @with_flags()
 def init(**flags: Any) -> None:
-    """Write a trialog.toml from the flags given, with the rest to fill in."""
+    """Write a trialog.toml in this folder from the flags given, with the rest to fill in."""
     project = Project()
     project.require_user("write trialog.toml")
-    root = project.root
-    if (path := root / "trialog.toml").exists():
+    folder = Path.cwd()
+    if (path := folder / NAME).exists():
         raise UsageError(f"{path} exists already. Edit it, or move it away first.")
     defaults = msgspec.to_builtins(Config())
-    chosen = msgspec.to_builtins(read_config(None, given(flags)))
+    chosen = msgspec.to_builtins(read_config(None, given(flags, path)))
     table = {key: _without_none(it) for key, it in chosen.items() if it != defaults[key]}
-    if found := [it for it in (".venv", "node_modules") if (root / it).is_dir()]:
+    if found := [it for it in (".venv", "node_modules") if (folder / it).is_dir()]:
         table["link"] = list(dict.fromkeys([*table.get("link", ()), *found]))
     hints = [
         f"# {help}\n# {key} = {example}\n\n"
@@ -53,6 +51,7 @@ def init(**flags: Any) -> None:
         if key not in table
     ]
     path.write_text("".join(hints) + tomli_w.dumps(table), encoding="utf-8")
+    approve_settings(project, project_config(project))
     missing = [key for key in ("scope", "verify", "direction") if key not in table]
     then = f"Fill in {', '.join(missing)}, then" if missing else "Now"
     linked = f", which links {', '.join(table['link'])}" if "link" in table else ""
@@ -65,75 +64,29 @@ def _without_none(value: Any) -> Any:
     return "unlimited" if value is None else value
 
 
-def _surroundings() -> tuple[Project | None, Config | None]:
-    try:
-        project = Project()
-    except UsageError:
-        return None, None
-    file = project.root / "trialog.toml"
-    return project, read_config(file) if file.exists() else None
-
-
-def doctor(json: JsonOption = False) -> None:
-    """Check this machine, the agents, the backends and trialog.toml."""
-    configure()
-    checks = [dict(zip(("check", "status", "detail"), it, strict=True)) for it in _checks()]
-    if json:
-        print_json(checks)
+@help_group("Set up and tidy up", 2)
+def trust(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Plugin files. Default: all that trialog.toml names.", show_default=False),
+    ] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take the approval back.")] = False,
+) -> None:
+    """Let Trialog run this repository's plugin files, and try its programs, as they are now."""
+    project = Project()
+    project.require_user("approve a plugin file")
+    config = Config() if files else project_config(project)
+    paths = [it.absolute() for it in files or ()] + [project.root / it for it in config.plugins]
+    if revoke:
+        for path in paths if files else [*paths, project.root]:
+            revoke_approval(path)
     else:
-        for check in checks:
-            print(plain("{status:<8}{check:<20}{detail}".format(**check)))
-    raise typer.Exit(1 if any(check["status"] == "problem" for check in checks) else 0)
-
-
-def _checks() -> Iterator[tuple[str, str, str]]:
-    project, config, found = None, None, Plugins()
-    try:
-        project = Project()
-        if not (head := project.git.resolve("HEAD^{commit}")):
-            raise UsageError("The repository has no commit yet. Commit your files.")
-        yield "repository", "ok", f"{project.root} ({project.git.text('version')})"
-        yield "log", "ok", f"{project.data_dir}, {len(project.log.studies())} studies"
-    except TrialogError as error:
-        yield "repository", "problem" if project else "-", str(error)
-    else:
-        try:
-            if config := _surroundings()[1]:
-                found = load_plugins(project, config)
-                settled, warnings = config_checks.resolve_config(project, config, head, loop=True)
-                cast = build_plugins(project, settled, found)
-                warnings += check_settings(settled, cast)
-                readiness.preflight(settled, cast)
-                yield "trialog.toml", "ok", " ".join(warnings)
-        except TrialogError as error:
-            yield "trialog.toml", "problem", str(error)
-    config = config or Config()
-    for kind in ("harness", "backend"):
-        profiles = config.compute if kind == "backend" else {}
-        for name in sorted({*found.offers(kind), *profiles}):
-            yield f"{kind} {name}", *_probe(found, kind, name, config, project)
-    for kind in found.KINDS:
-        found.offers(kind)
-    for problem in found.problems:
-        yield "plugin", "problem", problem
-
-
-def _probe(
-    found: Plugins, kind: str, name: str, config: Config, project: Project | None
-) -> tuple[str, str]:
-    note = ""
-    try:
-        if kind == "backend":
-            config = resolve_profile(msgspec.structs.replace(config, backend=name))
-            name = config.backend
-        plugin = found.build(kind, name, config, project)
-        readiness = plugin.detect()
-        if kind == "harness" and plugin.abilities.agent and readiness.ready:
-            switches = config.settings.get("safety", {})
-            rules = [it for it in _HOOK_RULES if switches.get(it) not in (False, "false")]
-            hooked = rules and plugin.abilities.hooks and "safety" in config.preparers
-            said = f"in force: {', '.join(rules)}" if hooked else "none; diff checks still apply"
-            note = f" (safety hooks: {said})"
-    except Exception as error:  # a plugin's failure is this command's subject
-        readiness = Readiness(False, str(error))
-    return "ok" if readiness.ready else "-", f"{readiness.detail}{note}".strip()
+        approve_files(project, paths)
+        approve_settings(project, config)
+    # As JSON, in which no control character can hide a part.
+    table = msgspec.to_builtins(program_settings(config))
+    subjects = [*map(str, paths), *(f"{key} = {json.dumps(it)}" for key, it in table.items())]
+    for subject in subjects:
+        print(plain(f"{'Revoked' if revoke else 'Trusted'}: {subject}"))
+    if not subjects:
+        typer.echo("No trialog.toml here names a plugin file or a program.", err=True)

@@ -1,9 +1,12 @@
 """`trialog status`, alone in its module so that it starts quickly."""
 
-from .common import JsonOption, StudyArgument, locate, plain, print_json
-from .words import overview
+from trialog_kit.terminal.arguments import JsonOption, StudyArgument, locate
+from trialog_kit.terminal.groups import help_group
+from trialog_kit.terminal.output import plain, print_json
+from trialog_kit.terminal.words import overview
 
 
+@help_group("Start here", 4)
 def status(study: StudyArgument = None, json: JsonOption = False) -> None:
     """Show how a study stands."""
     _, log, id = locate(study)

@@ -9,7 +9,6 @@ import yaml
 from trialog.model.config import Config
 from trialog.plugins.loader import OWN
 from trialog.plugins.registry import Plugins
-from trialog.plugins.selection import load_plugins
 from trialog.project import Project
 
 _LARGEST = 2**20
@@ -33,12 +32,13 @@ class Skill:
 
 def find_skills(project: Project | None, config: Config) -> tuple[dict[str, Skill], list[str]]:
     """The skills by name, and why any was left out. A project's own replaces a plugin's."""
-    offered = (load_plugins(project, config) if project else Plugins())._skills()
-    folders = [(package, it) for package, some in offered for it in some]
+    files = [project.root / it for it in config.plugins] if project else []
+    plugins = Plugins(files, trusted_only=True)
+    folders = [(package, it) for package, some in plugins.skills() for it in some]
     folders.sort(key=lambda pair: pair[0] != OWN)
     own = (project.root / ".trialog/skills").glob("[!.]*/") if project else []
     skills: dict[str, Skill] = {}
-    problems = []
+    problems = list(plugins.skipped)
     for package, folder in [*folders, *(("", it) for it in sorted(own))]:
         try:
             if package and folder.name in skills:

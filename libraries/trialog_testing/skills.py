@@ -6,7 +6,6 @@ import pytest
 
 from trialog.model.config import Config
 from trialog.plugins.registry import Plugins
-from trialog_cli.table import CORE
 from trialog_kit.skills import Skill, find_skills
 
 
@@ -28,4 +27,4 @@ class SkillContract:
         links = re.findall(r"\]\((?![a-z]+:|#)([^)#\s]+)", skill.body)
         assert not [it for it in links if not (skill.folder / it).exists()]
         commands = set(re.findall(r"(?m)(?:`|^ *)trialog ([a-z][a-z-]*)", skill.body))
-        assert commands <= {*CORE, *Plugins().offers("command")}
+        assert commands <= Plugins().offers("command").keys()

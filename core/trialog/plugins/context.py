@@ -1,8 +1,5 @@
 """What a plugin's factory is given."""
 
-from collections.abc import Callable
-from contextlib import suppress
-
 from msgspec import Struct
 
 from ..model.config import Config, S, validate
@@ -16,37 +13,20 @@ class Context:
         """With no `project`, it is the repository around the current folder."""
         self.name = name
         self.config = config
+        #: What `settings` was first called with.
+        self.schema: type[Struct] | None = None
         self._project = project
-        self._schemas: list[type[Struct]] = []
 
     @property
     def project(self) -> Project:
+        """The study's repository."""
         return self._project or Project()
 
     def settings(self, schema: type[S]) -> S:
         """This plugin's `[settings.NAME]` table, checked against a `msgspec.Struct`.
 
-        Call it in the factory: that is how Trialog learns which settings there are.
+        Call it in the factory, and give the factory the attribute `Settings` to declare it.
         """
-        self._schemas.append(schema)
+        self.schema = self.schema or schema
         table = self.config.settings.get(self.name, {})
         return validate(table, schema, f"the settings of {self.name}")
-
-
-class Inquiry(Context):
-    """Lets a factory get as far as naming its settings, and no further."""
-
-    @classmethod
-    def schema(cls, factory: Callable[[Context], object], name: str) -> type[Struct] | None:
-        inquiry = cls(name, Config())
-        with suppress(Exception):
-            factory(inquiry)
-        return next(iter(inquiry._schemas), None)
-
-    @property
-    def project(self) -> Project:
-        return Project.__new__(Project)  # a factory may keep it before it asks for settings
-
-    def settings(self, schema: type[S]) -> S:
-        self._schemas.append(schema)
-        raise LookupError

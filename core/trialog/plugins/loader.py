@@ -1,7 +1,7 @@
 """Imports plugins one by one, so that a broken one harms no other."""
 
-import importlib.util
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext, redirect_stdout
@@ -13,14 +13,18 @@ from types import ModuleType
 import pluggy
 
 from ..model.errors import UsageError
-from .hookspecs import API, Hooks
+from .hookspecs import Hooks
+from .trust import is_trusted
 
 OWN = "trialog"
 
 
 class Loader:
-    def __init__(self, files: Iterable[Path]) -> None:
+    """The installed plugins and the plugin files. No other code runs a repository's plugin."""
+
+    def __init__(self, files: Iterable[Path], trusted_only: bool) -> None:
         self.problems: list[str] = []
+        self.skipped: list[str] = []
         self.versions: dict[str, str] = {}
         self.files: list[str] = []
         self._manager = pluggy.PluginManager("trialog")
@@ -30,14 +34,29 @@ class Loader:
             if self._register(point.value, package, point.load):
                 self.versions[package] = version
         for file in files:
-            self.files.append(file.name)
-            if not self._register(str(file), file.name, partial(_import_file, file)):
-                raise UsageError(f"{self.problems[-1]} Mend it, or take it out of `plugins`.")
+            self._load_file(file, trusted_only)
 
     def implementations(self, hook: str) -> Iterator[tuple[str, pluggy.HookImpl]]:
-        """Each with the name of its package."""
+        """Each implementation of a hook, with the name of its package."""
         for it in getattr(self._manager.hook, hook).get_hookimpls():
             yield self._packages[it.plugin_name], it
+
+    def _load_file(self, file: Path, trusted_only: bool) -> None:
+        if file.suffix != ".py" or not file.is_file():
+            raise UsageError(f"The plugin {file} is no Python file. Correct it in `plugins`.")
+        source = file.read_bytes()  # once, so that what runs is what was approved
+        if not is_trusted(file, source, needed=not trusted_only):
+            refusal = (
+                f"The plugin file {file.name} was not run, since it is new or has changed. Read "
+                f"it, then type: trialog trust {shlex.quote(str(file))}  (in CI, pass --trust)"
+            )
+            if not trusted_only:
+                raise UsageError(refusal)
+            self.skipped.append(refusal)
+            return
+        self.files.append(file.name)
+        if not self._register(str(file), file.name, partial(_execute, file, source)):
+            raise UsageError(f"{self.problems[-1]} Correct it, or take it out of `plugins`.")
 
     def _register(self, name: str, package: str, load: Callable[[], object]) -> bool:
         key = f"{package}:{name}"
@@ -48,7 +67,7 @@ class Loader:
             fresh = package != OWN and name not in sys.modules
             with redirect_stdout(sys.stderr) if fresh else nullcontext():
                 plugin = load()
-            if not (problem := _unfit(plugin)):
+            if not (problem := _undecorated(plugin)):
                 self._manager.register(plugin, key)
                 self._manager.check_pending()
         except pluggy.PluginValidationError as error:
@@ -67,21 +86,15 @@ class Loader:
 
 def _installed() -> list[tuple[str, str, EntryPoint]]:
     """The package, version and entry point of each plugin, Trialog's own first."""
-    every, about = entry_points(), cache(lambda dist: (dist.name, dist.version))
-    found = [(*about(it.dist), it) for it in every.select(group="trialog")]
-    # A separate install wins over the copy that the root package bundles.
-    separate = {package for package, _, _ in found}
-    bundled = every.select(group="trialog.bundled")
-    found += [(*about(it.dist), it) for it in bundled if f"{OWN}-{it.name}" not in separate]
+    about = cache(lambda dist: (dist.name, dist.version))
+    found = [(*about(it.dist), it) for it in entry_points(group="trialog")]
+    # Trialog holds copies of some separate packages. One that is installed replaces its copy.
+    copies = {f"{OWN}_bundled.{package.removeprefix(f'{OWN}-')}" for package, _, _ in found}
+    found = [it for it in found if it[2].value not in copies]
     return sorted(found, key=lambda it: (it[0] != OWN, it[2].value))
 
 
-def _unfit(plugin: object) -> str:
-    if (wanted := getattr(plugin, "TRIALOG_API", API)) not in range(1, API + 1):
-        return (
-            f"it is written for plugin API {wanted!r}, and this Trialog has {API}. Upgrade "
-            "Trialog, or install an older version of the plugin"
-        )
+def _undecorated(plugin: object) -> str:
     for hook in vars(Hooks):
         function = getattr(plugin, hook, None) if hook.startswith("trialog_") else None
         if callable(function) and not hasattr(function, "trialog_impl"):
@@ -89,12 +102,9 @@ def _unfit(plugin: object) -> str:
     return ""
 
 
-def _import_file(file: Path) -> ModuleType:
+def _execute(file: Path, source: bytes) -> ModuleType:
     name = "trialog_file_" + re.sub(r"\W", "_", str(file))
-    spec = importlib.util.spec_from_file_location(name, file)
-    if spec is None or spec.loader is None:
-        raise ImportError("not a Python file")
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    # Not exec_module, which would leave a __pycache__ in the user's checkout.
-    exec(compile(file.read_bytes(), file, "exec"), module.__dict__)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(file)
+    exec(compile(source, file, "exec"), module.__dict__)
     return module

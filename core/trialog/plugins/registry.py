@@ -1,6 +1,7 @@
 """What the plugins offer, by kind and name."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,25 +10,14 @@ from typing import Any, ClassVar
 import pluggy
 from msgspec import Struct
 
-from trialog_cli.table import CORE
-
 from ..model.config import Config
 from ..model.errors import TrialogError, UsageError, origin, suggest
 from ..project import Project
-from .context import Context, Inquiry
+from .context import Context
 from .loader import OWN, Loader
 from .roles import ROLES
 
 _ROLES = [kind for kind, role in ROLES.items() if role.members]
-# First-party plugins that are not part of the root package, and their folders in its source.
-_SEPARATE = {
-    ("command", "paper"): "plugins",
-    ("workflow", "paper"): "plugins",
-    **{("harness", it): "contrib_harnesses" for it in ("acp", "litellm")},
-    **{
-        ("backend", it): "contrib_backends" for it in ["ray", "kubernetes", "hf", "modal", "tinker"]
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -39,22 +29,32 @@ class Offer:
 
 
 class Plugins:
-    """The installed plugins, and those in `files`. What is wrong with any is in `problems`."""
+    """The installed plugins, and those in `files`.
+
+    A file that the user has not approved is asked about, or with `trusted_only` left out. A
+    command that only looks passes `trusted_only`.
+
+    Attributes:
+        problems: What is wrong with any plugin.
+        skipped: For each file that was left out, how to approve it.
+        versions: The version of each package that was loaded.
+    """
 
     KINDS: ClassVar[tuple[str, ...]] = tuple(ROLES)
 
-    def __init__(self, files: Iterable[Path] = ()) -> None:
-        self._loader = Loader(files)
+    def __init__(self, files: Iterable[Path] = (), *, trusted_only: bool = False) -> None:
+        self._loader = Loader(files, trusted_only)
         self.problems: list[str] = self._loader.problems
+        self.skipped: list[str] = self._loader.skipped
         self.versions: dict[str, str] = self._loader.versions
         self._offers: dict[str, dict[str, list[Offer]]] = {}
         self._unread: dict[str, bool] = {}
 
     def offers(self, kind: str) -> dict[str, list[Offer]]:
-        """By name. More than one offer of a name is a clash."""
+        """The offers of one kind, by name. More than one offer of a name is a clash."""
         if kind not in self._offers:
             offers = self._offers[kind] = {}
-            for package, offered in self._call(ROLES[kind].hook, _factories):
+            for package, offered in self.call(ROLES[kind].hook, _factories):
                 for name, factory in offered.items():
                     offers.setdefault(name, []).append(Offer(package, factory))
             for name in list(offers):
@@ -63,7 +63,7 @@ class Plugins:
 
     def build(self, kind: str, name: str, config: Config, project: Project | None = None) -> Any:
         """Make the plugin of this kind and name: a harness, backend, judge and so on."""
-        offer, context = self._pick(kind, name), Context(name, config, project)
+        offer, context = self.pick(kind, name), Context(name, config, project)
         whose = f"The {kind} {name} of {offer.package}"
         try:
             plugin = offer.factory(context)
@@ -71,7 +71,7 @@ class Plugins:
             raise
         except Exception as error:
             raise TrialogError(
-                f"{whose} could not be made from a `trialog.Context`: {origin(error)}. Mend or "
+                f"{whose} could not be made from a `trialog.Context`: {origin(error)}. Correct or "
                 "upgrade it, or pick another."
             ) from error
         if lacking := [it for it in ROLES[kind].members if not hasattr(plugin, it)]:
@@ -80,12 +80,23 @@ class Plugins:
                 f"Add what this lists: python -m pydoc trialog.{ROLES[kind].protocol}"
             )
         if kind != "workflow":
-            self._unread[name] = self._unread.get(name, True) and not context._schemas
+            self._unread[name] = self._unread.get(name, True) and not context.schema
         return plugin
 
     def settings(self, kind: str, name: str) -> type[Struct] | None:
-        """The schema that this plugin gives to `Context.settings`, if it has settings."""
-        return Inquiry.schema(self._pick(kind, name).factory, name) if kind in _ROLES else None
+        """The schema of a plugin's settings, if it has any.
+
+        A factory declares it as its attribute `Settings`. One that does not is called with the
+        default configuration, to see what it gives to `Context.settings`.
+        """
+        if kind not in _ROLES:
+            return None
+        factory, context = self.pick(kind, name).factory, Context(name, Config())
+        declared: type[Struct] | None = getattr(factory, "Settings", None)
+        if not declared:
+            with suppress(Exception):  # the defaults may be too little to finish with
+                factory(context)
+        return declared or context.schema
 
     def standard(self, kind: str, config: Config) -> list[str]:
         """The names of this kind that Trialog's own plugins switch on for such a study."""
@@ -96,10 +107,12 @@ class Plugins:
         )
         return [name for answer in answers for name in answer.get(kind, ())]
 
-    def _skills(self) -> Iterator[tuple[str, list[Path]]]:
-        return self._call("trialog_skills", lambda folders: [Path(it) for it in folders])
+    def skills(self) -> Iterator[tuple[str, list[Path]]]:
+        """Each package that offers skills, and their folders."""
+        return self.call("trialog_skills", lambda folders: [Path(it) for it in folders])
 
     def observers(self) -> list[Callable[..., object]]:
+        """Each `trialog_observe`, to be called with `record` and `config` as keywords."""
         return [
             partial(_call_with, it) for _, it in self._loader.implementations("trialog_observe")
         ]
@@ -114,7 +127,8 @@ class Plugins:
             if table and self._unread.get(name):
                 raise UsageError(f"{name} takes no settings. Remove {', '.join(table)}.")
 
-    def _call(self, hook: str, shape: Callable[[Any], Any]) -> Iterator[tuple[str, Any]]:
+    def call(self, hook: str, shape: Callable[[Any], Any]) -> Iterator[tuple[str, Any]]:
+        """Each package's answer to a hook, passed through `shape`. A failure is a problem."""
         for package, implementation in self._loader.implementations(hook):
             try:
                 yield package, shape(implementation.function())
@@ -125,7 +139,7 @@ class Plugins:
         """Report a clash. Installing a package never replaces what comes with Trialog."""
         offers = self._offers[kind]
         own = [it for it in offers[name] if it.package == OWN]
-        if own or (kind == "command" and name in CORE):
+        if own:
             # The user asked for a file by name, so passing over it would mislead.
             kept = own + [it for it in offers[name] if it.package in self._loader.files]
             self.problems += [
@@ -136,15 +150,13 @@ class Plugins:
             offers[name] = kept
         if len(offers[name]) > 1:
             self.problems.append(_clash(kind, name, offers[name]))
-        elif not offers[name]:
-            del offers[name]
 
-    def _pick(self, kind: str, name: str) -> Offer:
+    def pick(self, kind: str, name: str) -> Offer:
+        """The one offer of this kind and name."""
         offers = self.offers(kind).get(name)
         if not offers:
-            advice = suggest(name, [*self.offers(kind), *(CORE if kind == "command" else ())])
-            if folder := _SEPARATE.get((kind, name)):
-                advice = f"In a clone of Trialog, install it with: pip install ./{folder}/{name}"
+            hints = [it[name] for _, it in self.call("trialog_install_hints", dict) if name in it]
+            advice = hints[0] if hints else suggest(name, self.offers(kind))
             missing = f"No {kind} named {name!r} is installed."
             raise UsageError(" ".join([missing, *self.problems, advice]))
         if len(offers) > 1:

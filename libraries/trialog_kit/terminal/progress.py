@@ -13,7 +13,7 @@ from trialog.model.fold import REMEDIES
 from trialog.model.state import State
 from trialog.model.summary import count, number
 
-from .common import plain, print_json
+from .output import plain, print_json
 from .words import BUDGETS, closing, duration, row, workflow_closing
 
 _ORDERLY = ("stopped", "idle")
@@ -90,7 +90,7 @@ class _Narrator:
                 yield f"Study {state.name}: the {state.workflow} workflow."
             case ev.SessionStarted(origin=origin) if state.workflow and not sys.stderr.isatty():
                 yield f"{origin.tag}: {event.harness} is working"
-            case ev.PluginEvent(data={"text": str(text)}):
+            case ev.PluginEvent(data={"text": str(text)}) if text:
                 yield text
             case ev.DecisionMade(experiment=0) if state.workflow:
                 pass

@@ -1,81 +1,40 @@
-"""Reads `trialog.toml`, pasted `Goal:` blocks and `--set` values into a configuration."""
+"""Turns keys and values, as people type them, into those of `Config`."""
 
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-from trialog.model.config import Config, overlay, require_short, validate
+from trialog.model.config import Config, overlay, require_short
 from trialog.model.errors import UsageError, suggest
 
-LARGEST_FILE = 2**20
+from .blocks import snake_case
+
 _DEEPEST = 32
 _TOO_DEEP = f"A setting is nested past the limit of {_DEEPEST} levels. Flatten it."
 # tomllib needs memory in the square of a dotted key's length.
 _LONG_KEY = rf"""(?m)(?:^|[{{,])[ \t\[]*+(?:(?:[\w-]++|"[^"]*+"|'[^']*+') *\. *){{{_DEEPEST}}}"""
-_KEYS = Config.__struct_fields__
-_LISTS = {key for key in _KEYS if isinstance(getattr(Config(), key), tuple)}
+KEYS = Config.__struct_fields__
+LISTS = {key for key in KEYS if isinstance(getattr(Config(), key), tuple)}
 _PATHS = {"scope", "protect", "hide", "link", "cache", "artifacts"}
-_ADDED_TO = ("protect", "hide", "link", "cache", "verifiers")  # a flag must not drop a safeguard
-_COMMANDS = {"verify", "guard", "holdout", "sealed", "setup", "agent_cmd"}
+COMMANDS = {"verify", "guard", "holdout", "sealed", "setup", "agent_cmd"}
 _DURATIONS = {"timeout", "turn_timeout", "setup_timeout", "max_time", "max_wait", "backoff"}
 _LIMITS = {"iterations", "timeout", "max_cost", "max_tokens", "max_time", "target", "plateau"}
 _COUNTS = {"iterations", "max_tokens", "plateau"}
 _ALIASES = {
     "explore": "directions",
-    **{it: f"{it}s" for it in ("agent", "bound", "device", "verifier")},
+    **{it: f"{it}s" for it in ("agent", "bound", "device", "preparer", "verifier")},
 }
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = (
     r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|)\s*"
 )
 _DIRECTED = r"[\s,;(—–-]{0,40}(higher|lower)[ _-](?:is[ _-])?better\)?"
-_SLIP = re.compile(r"(\w[\w -]{0,24}?) *[=\t]")  # a key that would end up in the goal's text
-_LABEL = re.compile(r"\s*(?:[-*>]\s+)?\**([A-Za-z][\w -]{0,24}?)\**\s*:\**(?!//)\s*(.*)")
 
 
-def read_config(file: Path | None, overrides: Mapping[str, Any] | None = None) -> Config:
-    """A `trialog.toml` or a text block (`-` reads stdin), with `overrides` on top.
-
-    `protect`, `hide`, `link`, `cache` and `verifiers` add to the file's lists, unless empty.
-    """
-    table = {} if file is None else tidy(_read(file), str(file))
-    changes = tidy(overrides or {}, "the options")
-    for key in _ADDED_TO:
-        if changes.get(key):
-            changes[key] = [
-                *(it for it in table.get(key, ()) if it not in changes[key]),
-                *changes[key],
-            ]
-    return validate(overlay(table, changes), Config, "the configuration")
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        with open(0 if str(file) == "-" else file, encoding="utf-8-sig") as stream:
-            text = stream.read(LARGEST_FILE + 1)
-        if len(text) > LARGEST_FILE:
-            raise UsageError(f"{file} is larger than the limit of 1 MB. Is it the right file?")
-        # What a copy from a web page, a chat or a terminal brings along.
-        text = re.sub(r"(?m)\x1b\[[0-9;]*m|\0|^```\w*$", "", text.replace("\xa0", " "))
-        first = next((line for line in text.split("\n") if re.match(r"\s*[\w\[]", line)), "")
-        if file.suffix.lower() == ".toml" or re.match(r"\s*[\w-]+\s*=", first):
-            return _toml(text)
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
-    except ValueError as error:
-        raise UsageError(
-            f"{file} is not valid TOML: {error}. Text needs quotes, and a command with "
-            "backslashes needs 'single' ones."
-        ) from None
-    return _block(text, str(file))
-
-
-def _toml(text: str) -> dict[str, Any]:
+def parse_toml(text: str) -> dict[str, Any]:
+    """Parse TOML that is nested no deeper than the limit."""
     if not re.search(_LONG_KEY, text):
         with suppress(RecursionError):
             return tomllib.loads(text)
@@ -90,49 +49,9 @@ def _require_shallow(value: Any, room: int = _DEEPEST) -> None:
             _require_shallow(inner, room - 1)
 
 
-def _block(text: str, where: str) -> dict[str, Any]:
-    table: dict[str, str] = {}
-    key = ""
-    for number, line in enumerate(text.split("\n"), 1):
-        line = re.sub(r"^\s*[/$]autoresearch\S*\s*", "", line).rstrip()
-        if not line or line.lstrip().startswith(("```", "#")):
-            continue
-        if re.match(r"--[a-z]", line) and not table.get(key, "").endswith("\\"):
-            raise UsageError(f"{where}, line {number}: move {line[:60]!r} to the command line.")
-        match = _LABEL.fullmatch(line)
-        label = _key(match[1]) if match else ""
-        if match and label in _KEYS:
-            if label in table and label not in _LISTS:
-                raise UsageError(f"{where}, line {number}: {match[1]} is given twice. Keep one.")
-            key = label
-            table[key] = f"{table.get(key, '')}\n{match[2]}".strip()
-        elif match and not line[0].isspace() and (hint := suggest(label, _KEYS)).startswith("Did"):
-            raise UsageError(f"{where}, line {number}: unknown key {match[1]!r}. {hint}")
-        elif key == "goal" and (slip := _SLIP.match(line)) and _key(slip[1]) in _KEYS:
-            raise UsageError(f"{where}, line {number}: write `{slip[1]}:`, like the other keys.")
-        elif key == "goal" or key and (line[0] in " \t-*" or table[key][-1:] in "\\|&,"):
-            table[key] = f"{table[key]}\n{line.strip()}".strip()
-        elif key:  # before the first key it is a title; after a command it must not be run
-            raise UsageError(
-                f"{where}, line {number}: {line[:60]!r} is not a `Key: value` line. Remove it, "
-                "or indent it if it continues the line above."
-            )
-        require_short(key, table.get(key, ""))
-    if not table:
-        raise UsageError(
-            f"{where} has no `Verify:`, `Scope:` or other known line. Is it the right file?"
-        )
-    values = {key: re.sub(r"(?s)^`([^`]*)`$", r"\1", value) for key, value in table.items()}
-    for key in values.keys() & _COMMANDS:
-        if '"' not in values[key] and "'" not in values[key]:  # an editor curled the quotes
-            values[key] = values[key].translate(str.maketrans("“”‘’", "\"\"''"))
-    if values.get("guard", "").lower() in ("none", "n/a", "-"):
-        del values["guard"]
-    return {key: value for key, value in values.items() if value}
-
-
-def _key(word: str) -> str:
-    key = re.sub(r"[\s-]+", "_", word.strip().lower())
+def config_key(word: str) -> str:
+    """The field of `Config` that a key or label stands for."""
+    key = snake_case(word)
     return _ALIASES.get(key, key)
 
 
@@ -141,8 +60,8 @@ def tidy(table: Mapping[str, Any], where: str) -> dict[str, Any]:
     clean: dict[str, Any] = {}
     _require_shallow(table)
     for word, value in table.items():
-        if (key := _key(word)) not in _KEYS:
-            raise UsageError(f"Unknown key {word!r} in {where}. {suggest(key, _KEYS)}")
+        if (key := config_key(word)) not in KEYS:
+            raise UsageError(f"Unknown key {word!r} in {where}. {suggest(key, KEYS)}")
         if key in clean:
             raise UsageError(f"{word!r} is given twice in {where}. Keep one.")
         require_short(key, str(value))
@@ -157,12 +76,12 @@ def tidy(table: Mapping[str, Any], where: str) -> dict[str, Any]:
 
 
 def _value(key: str, value: Any, where: str) -> Any:
-    if key in _LISTS:
+    if key in LISTS:
         items = value if isinstance(value, list | tuple) else [value]
         return [part for item in items for part in _split(key, str(item))]
     if key in _COUNTS and re.fullmatch(r"\d+\.\d+", str(value).strip()):  # 1.000 is no 1
         raise UsageError(f"{key} in {where} is a count. Write it with no point, such as 1000.")
-    if not isinstance(value, str) or key in _COMMANDS:
+    if not isinstance(value, str) or key in COMMANDS:
         return value
     word = value.strip().lower()
     if key in _LIMITS and word in ("unlimited", "none", "infinite", "forever"):
@@ -221,12 +140,12 @@ def assignments(items: Iterable[str]) -> dict[str, Any]:
         if not equals:
             raise UsageError(f"--set {item} has no value. Write --set KEY=VALUE.")
         path = name.strip().split(".")
-        if len(path) > 1 and path[0] not in _KEYS:
+        if len(path) > 1 and path[0] not in KEYS:
             path.insert(0, "settings")
         value: Any = text
-        if len(path) > 1 or text.startswith("[") and _key(path[0]) in _LISTS:
+        if len(path) > 1 or text.startswith("[") and config_key(path[0]) in LISTS:
             try:
-                value = _toml(f"value = {text}")["value"]
+                value = parse_toml(f"value = {text}")["value"]
             except ValueError:
                 value = text  # a bare word
         for part in reversed(path):
