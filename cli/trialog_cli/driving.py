@@ -7,7 +7,6 @@ import typer
 
 from trialog.api.study import Study
 from trialog.model.errors import UsageError
-from trialog.project import Project
 from trialog_kit import app
 from trialog_kit.config.files import added_to, base_folder, config_file, localize, project_config
 from trialog_kit.terminal.arguments import (
@@ -15,6 +14,7 @@ from trialog_kit.terminal.arguments import (
     StudyArgument,
     StudyOption,
     YesOption,
+    open_project,
     open_study,
 )
 from trialog_kit.terminal.consent import ask_to_run
@@ -41,7 +41,7 @@ def run(
     **flags: Any,
 ) -> None:
     """Start a study on this repository's HEAD."""
-    project = Project()
+    project = open_project()
     if file and flags["scope"] and file.suffix and file.suffix == Path(flags["scope"][-1]).suffix:
         raise UsageError(
             f"{file} follows --scope without a flag. Quote the glob, or repeat --scope."

@@ -7,9 +7,8 @@ import typer
 
 from trialog.model.errors import UsageError
 from trialog.model.summary import summarize
-from trialog.project import Project
 from trialog_kit import app
-from trialog_kit.terminal.arguments import JsonOption, StudyArgument, locate
+from trialog_kit.terminal.arguments import JsonOption, StudyArgument, locate, open_project
 from trialog_kit.terminal.groups import help_group
 from trialog_kit.terminal.output import plain, print_json
 from trialog_kit.terminal.words import overview
@@ -21,7 +20,7 @@ def events(
     follow: Annotated[bool, typer.Option("--follow", help="Go on until the study stops.")] = False,
 ) -> None:
     """Print a study's events as JSON Lines."""
-    for line in app.events(Project(), study, follow):
+    for line in app.events(open_project(), study, follow):
         print(msgspec.json.encode(line).decode(), flush=follow)
 
 

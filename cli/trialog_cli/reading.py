@@ -10,9 +10,8 @@ from trialog.model.agents import Entry
 from trialog.model.errors import UsageError
 from trialog.model.state import Experiment
 from trialog.model.summary import number
-from trialog.project import Project
 from trialog_kit import app
-from trialog_kit.terminal.arguments import JsonOption, StudyArgument, StudyOption
+from trialog_kit.terminal.arguments import JsonOption, StudyArgument, StudyOption, open_project
 from trialog_kit.terminal.groups import help_group
 from trialog_kit.terminal.output import plain, print_json
 from trialog_kit.terminal.words import flagged, row
@@ -23,7 +22,7 @@ _RAILS = str.maketrans({"+": "├─ ", "L": "└─ ", "|": "│  ", " ": "   "
 @help_group("Start here", 5)
 def log(study: StudyArgument = None, json: JsonOption = False) -> None:
     """List a study's experiments."""
-    reader = app.Reader.open(Project(), study)
+    reader = app.Reader.open(open_project(), study)
     if json:
         print_json(reader.experiments())
     else:
@@ -36,7 +35,7 @@ def tree(study: StudyArgument = None, json: JsonOption = False) -> None:
     if json:
         log(study, json)
         return
-    reader = app.Reader.open(Project(), study)
+    reader = app.Reader.open(open_project(), study)
     for line in reader.tree():
         it = reader.state.experiments[line.number]
         also = f" (with #{it.parents[1]})" if len(it.parents) > 1 else ""
@@ -56,7 +55,7 @@ def show(
     json: JsonOption = False,
 ) -> None:
     """Show an experiment: its reason, runs, diff and output."""
-    reader = app.Reader.open(Project(), study)
+    reader = app.Reader.open(open_project(), study)
     it, blobs = reader.state.experiment(number), reader.project.log.blobs
     session = reader.state.sessions.get(it.session or "")
     own = [run for run in reader.runs(number) if run.subject == number and run.output]
@@ -112,7 +111,7 @@ def _facts(reader: "app.Reader", it: Experiment) -> Iterator[str]:
 @help_group("Look at the record")
 def search(text: list[str], json: JsonOption = False) -> None:
     """Find earlier attempts, in all studies, by the words of their descriptions."""
-    hits = Project().log.search(" ".join(text))
+    hits = open_project().log.search(" ".join(text))
     if json:
         print_json(hits)
         return

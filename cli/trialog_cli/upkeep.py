@@ -9,10 +9,9 @@ from trialog.project import Project
 from trialog_kit import audit as checks
 from trialog_kit import recovery
 from trialog_kit.apply import apply_keeps
+from trialog_kit.terminal.arguments import JsonOption, StudyArgument, locate
 from trialog_kit.terminal.groups import help_group
-
-from .common import JsonOption, StudyArgument, locate, plain, print_json
-from .diagnostics import configure
+from trialog_kit.terminal.output import plain, print_json
 
 
 @help_group("Start here", 6)
@@ -51,7 +50,6 @@ def audit(
 ) -> None:
     """Check the hash chain, the pinned commits, the blobs and the SQL tables."""
     if recover:
-        configure()
         for line in recovery.recover(Project()):
             typer.echo(plain(line), err=True)
     missing = checks.missing_studies(Project())

@@ -7,6 +7,8 @@ import typer
 from trialog.project import Project
 
 from ..app.finding import find
+from ..fast_forward import settle_interrupted
+from .output import plain
 
 if TYPE_CHECKING:
     from trialog.api.study import Study
@@ -21,9 +23,17 @@ YesOption = Annotated[
 ]
 
 
+def open_project() -> Project:
+    """The repository around the current folder, once an interrupted `apply` in it is settled."""
+    project = Project()
+    if said := settle_interrupted(project):
+        typer.echo(plain(said), err=True)
+    return project
+
+
 def locate(study: str | None) -> tuple[Project, "Log", str]:
     """The repository around the current folder, its log, and the id of the named study."""
-    project = Project()
+    project = open_project()
     return project, project.log, find(project, study)
 
 
