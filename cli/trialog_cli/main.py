@@ -3,12 +3,12 @@
 import errno
 import os
 import sys
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperGroup, TyperOption
+from typer.core import TyperGroup
 
 from trialog.model.errors import TrialogError, UsageError
 from trialog.plugins import trust
@@ -78,17 +78,20 @@ def _command(name: str, target: Any, **options: Any) -> Any:
 def _accept_trust(command: Any) -> None:
     """Let `--trust` follow any command that has no such option of its own."""
     if not any("--trust" in parameter.opts for parameter in command.params):
-        option = TyperOption(
-            param_decls=["--trust"],
-            is_flag=True,
-            default=False,
-            hidden=True,
-            expose_value=False,
-            callback=lambda context, parameter, given: _trust(given),
-        )
-        command.params.append(option)
+        command.params.append(_trust_option())
     for inner in getattr(command, "commands", {}).values():
         _accept_trust(inner)
+
+
+@cache
+def _trust_option() -> Any:
+    holder = typer.Typer(add_completion=False)
+    option = typer.Option(False, "--trust", callback=_trust, hidden=True, expose_value=False)
+
+    @holder.command()
+    def template(trusting: bool = option) -> None: ...
+
+    return typer.main.get_command(holder).params[0]
 
 
 def _hide_switch_types(command: Any) -> None:

@@ -68,9 +68,7 @@ def _without_none(value: Any) -> Any:
 def trust(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(
-            help="Plugin files. Default: all that trialog.toml names.", show_default=False
-        ),
+        typer.Argument(help="Plugin files. Default: those in trialog.toml.", show_default=False),
     ] = None,
     revoke: Annotated[bool, typer.Option("--revoke", help="Take the approval back.")] = False,
 ) -> None:

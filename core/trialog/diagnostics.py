@@ -35,9 +35,8 @@ def _setup(least: int) -> dict[str, Any]:
         message = str(entry.pop("event"))
         if debug:
             message = " ".join([level, message, *(f"{key}={it}" for key, it in entry.items())])
-        return "".join(
-            it for it in masker.text(strip_ansi(message)) if it.isprintable() or it == "\n"
-        )
+        masked = masker.text(strip_ansi(message))
+        return "".join(it for it in masked if it.isprintable() or it in "\n\t")
 
     return {
         "processors": [structlog.processors.format_exc_info, render],
