@@ -1,5 +1,6 @@
 """The log: audit, formats, projections and plugin events."""
 
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from contextlib import closing
 import pytest
 
 import trialog
+from trialog import events as ev
+from trialog.store import importing
 from trialog.store.schema import journal_mode
 from trialog_kit.audit import audit
 
@@ -113,10 +116,56 @@ print([name for name in sys.modules if name.startswith(("trialog_", "git"))])
     assert done.stdout == b"[1] []\n[]\n"
 
 
-def test_no_wal_on_a_network_file_system(tmp_path, monkeypatch):
+def test_no_wal_on_a_network_file_system(repo, tmp_path, monkeypatch):
     assert journal_mode(tmp_path) == "WAL"
+    study = trialog.Study.start(trialog.Config(), repo.path, manual=True)
+    moved = shutil.copytree(study.project.data_dir, tmp_path / "shared/moved")
+    assert (moved / "log.db-wal").stat().st_size  # the events are not in log.db yet
     mount = namedtuple("mount", "mountpoint fstype")
-    mounts = [mount("/", "ext4"), mount(str(tmp_path), "nfs4")]
+    mounts = [mount("/", "ext4"), mount(str(tmp_path / "shared"), "nfs4")]
     monkeypatch.setattr("psutil.disk_partitions", lambda all: mounts)
-    log = trialog.Log(tmp_path / "log")
-    assert log.db.query("PRAGMA journal_mode") == [("delete",)]
+    for folder in (tmp_path / "shared/new", moved, moved):
+        log = trialog.Log(folder)
+        assert log.db.query("PRAGMA journal_mode") == [("delete",)]
+    assert log.replay() == study.state and not (moved / "log.db-wal").exists()
+
+
+def test_a_view_folds_each_event_once_and_forgets_what_was_undone(repo):
+    folded = []
+
+    class Notes:
+        def initial(self):
+            return []
+
+        def apply(self, view, record):
+            folded.append(record.seq)
+            return [*view, record.event.text] if record.kind == "study.steered" else view
+
+    study = trialog.Study.start(trialog.Config(), repo.path, manual=True)
+    log = study.project.log
+    assert log.view(Notes) == []
+    trialog.Study(None, repo.path).steer("Use hunter2-hunter2")
+    assert log.view(Notes) == study.view(Notes) == ["Use hunter2-hunter2"]
+    assert folded == list(range(1, study.state.seq + 1))
+    with pytest.raises(KeyError), study.transaction():
+        study.steer("Rolled back")
+        assert log.view(Notes)[-1] == "Rolled back"
+        raise KeyError
+    study.steer("Kept")
+    assert log.view(Notes) == ["Use hunter2-hunter2", "Kept"]
+    repo.trialog("redact", "hunter2-hunter2")
+    assert log.view(Notes) == ["Use [secret]", "Kept"]
+
+
+def test_a_failed_turns_commit_and_the_playbook_are_part_of_the_record(repo):
+    study = trialog.Study.start(trialog.Config(), repo.path, manual=True)
+    commit, blobs = repo.commit({"value.txt": "3\n"}), study.project.log.blobs
+    playbook = blobs.put("Playbook")
+    study.writer.append(
+        ev.SessionStarted(session="s1", harness="h", brief=blobs.put("Brief"), playbook=playbook),
+        ev.SessionFinished(session="s1", outcome="retry", commit=commit),
+    )
+    blobs.path(playbook).unlink()
+    assert f"Commit {commit[:12]}" in problems(repo) and f"Blob {playbook[:12]}" in problems(repo)
+    with pytest.raises(trialog.TrialogError, match="malformed"):
+        importing.check(ev.SessionFinished(session="s1", outcome="retry", commit="--all"))
