@@ -259,7 +259,7 @@ def kill(process, reach):
 
 
 def test_kills_at_random_moments(make_repo, tmp_path):
-    """TRIALOG_KILLS raises the number. Only `all`, as when a container dies, needs a next command."""
+    """TRIALOG_KILLS raises the number. Only `all`, a dying container, needs a next command."""
     repo, chance, seen = tangled(make_repo, many=300), random.Random(14), Counter()
     original, before = repo.path, checkout(repo)
     folder, plan = ".git/trialog-apply", ".git/trialog-apply/plan.json"

@@ -21,6 +21,8 @@ from trialog_history.share import record
 
 FIXTURES = sorted(ROOT.glob("tests/fixtures/format-*"))
 each_format = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+# Kinds that are newer than the last fixture, as they are stored.
+ADDED_SINCE = [("study.note_withdrawn", 1, '{"number":1}')]
 
 
 def restored(fixture, path):
@@ -68,13 +70,22 @@ def test_it_replays_as_it_did(fixture, tmp_path):
 
 def test_the_fixtures_hold_every_kind_of_event(tmp_path):
     assert f"format-{FORMAT}" in [it.name for it in FIXTURES]
-    held = set()
+    held = {(kind, version) for kind, version, _ in ADDED_SINCE}
     for fixture in FIXTURES:
         held.update(
             sql(restored(fixture, tmp_path / fixture.name), "SELECT kind, version FROM events")
         )
     classes = set(ev.Event.__subclasses__()) - {ev.PluginEvent}
     assert {(it.kind, it.version) for it in classes} - held == set()
+
+
+def test_newer_kinds_replay_after_a_released_log(tmp_path):
+    log = restored(FIXTURES[-1], tmp_path / "copy").log
+    rows, before = log.dump("loop"), log.replay("loop")
+    for kind, version, payload in ADDED_SINCE:
+        rows.append(chain.following(rows[-1], before.id, kind, version, rows[-1].time, payload))
+    log.rows.overwrite(before.id, rows)
+    assert (len(before.notes), log.replay("loop").notes) == (1, [])
 
 
 @each_format
