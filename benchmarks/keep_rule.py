@@ -14,9 +14,10 @@ from statistics import fmean
 import msgspec
 
 import trialog
+from trialog import Stop
 from trialog import events as ev
-from trialog.engine.actions import Merge, StartTurn, Stop, Store
-from trialog.engine.planner import next_step
+from trialog.engine.decision import Merge, Store
+from trialog.engine.planner import StartTurn, next_step
 from trialog.model.fold import apply
 from trialog.plugins.selection import Rules
 from trialog_builtin.confirm.interval import compare

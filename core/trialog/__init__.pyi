@@ -1,5 +1,7 @@
 from .api.study import Study as Study
 from .api.study import run as run
+from .engine.recorder import Driver as Driver
+from .engine.recorder import Recorder as Recorder
 from .kit import BadAnswer as BadAnswer
 from .kit import Hand as Hand
 from .kit import Outcome as Outcome

@@ -83,6 +83,10 @@ class RunOutcome(StoredName):
     STOP = "stop"
 
 
+INTERACTIVE = "interactive"  # the `Origin.tag` of a turn in the agent's own interface
+DIED = "Its process died."  # the `SessionFinished.error` of a turn whose end nobody saw
+
+
 class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     """Base of all events."""
 

@@ -7,6 +7,11 @@ from .agents.programs import try_command as try_command
 from .agents.remedies import remedy_for as remedy_for
 from .agents.stream import AgentStream as AgentStream
 from .apply import apply_keeps as apply_keeps
+from .cleanup.erasing import Eraser as Eraser
+from .cleanup.lfs import lfs_file as lfs_file
+from .cleanup.trimming import TRIMMED as TRIMMED
+from .cleanup.trimming import spare_commits as spare_commits
+from .cleanup.trimming import trim_commits as trim_commits
 from .commands import JsonOption as JsonOption
 from .commands import StudyArgument as StudyArgument
 from .commands import StudyOption as StudyOption
@@ -39,6 +44,7 @@ from .steps.prompts import Prompts as Prompts
 from .steps.steps import Outcome as Outcome
 from .steps.steps import Steps as Steps
 from .steps.steps import Workflow as Workflow
+from .steps.workflow_driver import WorkflowDriver as WorkflowDriver
 from .studies import LOCK_FILES as LOCK_FILES
 from .studies import TOOL_CACHES as TOOL_CACHES
 from .studies import describe as describe

@@ -2,7 +2,7 @@
 
 from trialog.api.scripts import scripts_named as scripts_named
 from trialog.engine.decision import failed as failed
-from trialog.engine.jobs import LOCK_FILES as LOCK_FILES
+from trialog.git.setup_key import LOCK_FILES as LOCK_FILES
 from trialog.git.worktree import TOOL_CACHES as TOOL_CACHES
 from trialog.model.errors import suggest as suggest
 from trialog.model.scope import editable as editable

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 import trialog
+from trialog import Stop
 from trialog import events as ev
-from trialog.engine.actions import Merge, StartTurn, Stop, Store
-from trialog.engine.planner import next_step, turns
+from trialog.engine.decision import Merge, Store
+from trialog.engine.planner import StartTurn, next_step, turns
 from trialog.plugins.selection import Rules
 from trialog.store import audit
 from trialog.store.writer import StudyWriter

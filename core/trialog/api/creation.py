@@ -14,6 +14,7 @@ from ..events import (
 )
 from ..git import inputs
 from ..model.config import Config
+from ..model.state import StudyKind
 from ..plugins.selection import build_plugins, check_settings, load_plugins
 from ..project import Project
 from ..store.writer import StudyWriter
@@ -29,18 +30,21 @@ def create_study(
     stem: str = "",
     parent: str | None = None,
 ) -> None:
-    """`stem` is for the study's name, if the configuration gives none."""
-    config, warnings = config_checks.resolve_config(project, config, base, loop=mode == "loop")
+    """Check and record a new study. `stem` is for its name, if the configuration gives none."""
+    kind = StudyKind.of(mode)
+    config, warnings = config_checks.resolve_config(
+        project, config, base, loop=kind is StudyKind.LOOP
+    )
     plugins, git = load_plugins(project, config), project.git
-    workflow = mode not in ("loop", "manual") and plugins.build("workflow", mode, config, project)
-    agents = workflow.needs_agent if workflow else mode == "loop"
+    workflow = kind is StudyKind.WORKFLOW and plugins.build("workflow", mode, config, project)
+    agents = workflow.needs_agent if workflow else kind is StudyKind.LOOP
     if agents and not (config.harness or config.agents):
         harness = readiness.choose_harness(project, config, plugins)
         logger().warning(f"Using {harness}, the one agent that is ready.")
         config = msgspec.structs.replace(config, harness=harness)
-    cast = build_plugins(project, config, plugins, agents)
-    warnings += check_settings(config, cast)
-    readiness.preflight(config, cast)
+    built = build_plugins(project, config, plugins, agents)
+    warnings += check_settings(config, built)
+    readiness.preflight(config, built)
     tree = git.text("rev-parse", f"{base}^{{tree}}")
     watched = config_checks.watched(project, config, base)
     fingerprints = {name: inputs.fingerprint(project.root / name) for name in config.link}
@@ -71,7 +75,7 @@ def create_study(
             ),
             *(
                 [StudyStopped(reason="idle", finished=True, text="Nothing is waiting.")]
-                if mode == "manual"
+                if kind is StudyKind.MANUAL
                 else []
             ),
         )

@@ -12,20 +12,23 @@ def choose_harness(project: Project, config: Config, plugins: Plugins) -> str:
     """The one harness that is ready, when the user named none."""
     ready: list[str] = []
     others: list[str] = []
+    modelless: list[str] = []
     for name in sorted(plugins.offers("harness")):
         try:
             harness = plugins.build("harness", name, config, project)
             if harness.abilities.automatic:
                 (ready if harness.detect().ready else others).append(name)
+            elif not harness.abilities.agent:
+                modelless.append(name)
         except TrialogError:
             continue
     if len(ready) > 1:
         raise UsageError(f"Several agents are ready: {', '.join(ready)}. Pick one with --harness.")
     if not ready:
+        more = "".join(f", or use --harness {name}, which needs no model" for name in modelless[:1])
         raise UsageError(
             f"No coding agent is installed and logged in (looked for: {', '.join(others)}). See "
-            "`trialog doctor`, give your own with --agent-cmd, or use --harness tune, which needs "
-            "no model."
+            f"`trialog doctor`, give your own with --agent-cmd{more}."
         )
     return ready[0]
 
@@ -53,8 +56,8 @@ def check_harness(config: Config, name: str, harness: Harness, prompted: bool = 
         raise UsageError(f"The harness {name} is not ready. {found.detail}")
 
 
-def preflight(config: Config, cast: StudyPlugins) -> None:
-    for name, harness in cast.harnesses.items():
+def preflight(config: Config, built: StudyPlugins) -> None:
+    for name, harness in built.harnesses.items():
         check_harness(config, name, harness)
-    if not (found := cast.backend.detect()).ready:
+    if not (found := built.backend.detect()).ready:
         raise TrialogError(f"The backend {config.backend} is not ready. {found.detail}")

@@ -9,11 +9,12 @@ from typing import Any
 
 import msgspec
 
-from trialog_kit.steps.workflow_driver import conduct
-
-from ..engine import custody
-from ..engine.bench import Bench
-from ..engine.driver import Driver
+from ..engine.bench import StudyBench
+from ..engine.driver import Loop
+from ..engine.locking import locked, note_dead_driver
+from ..engine.planner import turns
+from ..engine.recorder import Driver, Recorder, stoppable
+from ..engine.turns import end_dead_turns
 from ..events import (
     Event,
     InputsRecorded,
@@ -32,9 +33,10 @@ from ..events import (
     StudyWarned,
 )
 from ..git import inputs
+from ..model.bench import Bench
 from ..model.config import Config, overlay, validate
 from ..model.errors import InfrastructureError, UsageError
-from ..model.state import State
+from ..model.state import State, StudyKind
 from ..plugins.selection import build_plugins, check_settings, load_plugins, resolve_profile
 from ..project import Project
 from ..store import importing
@@ -42,6 +44,7 @@ from ..store.views import Reducer, T
 from ..store.writer import StudyWriter
 from . import config_checks, creation, forking, naming, readiness
 from .awake import awake
+from .observers import listening, observed
 
 Where = Project | str | os.PathLike[str]
 Listener = Callable[[Record], None]
@@ -99,7 +102,7 @@ class Study:
     def extend(self, events: Iterable[Event]) -> None:
         """Append to a study made by `from_events`: all of the events, or none."""
         self.project.require_user("import a study")
-        if self.state.mode != "import":
+        if self.state.kind is not StudyKind.IMPORT:
             raise UsageError(f"The study {self.state.name} was not imported. Use another name.")
         _transcribe(self.writer, events)
 
@@ -145,7 +148,7 @@ class Study:
         """
         if propose:
             self.project.require_user("start the loop")
-        with custody.locked(self.writer, wait), custody.listening(self.writer, on_record):
+        with locked(self.writer, wait), listening(self.writer, on_record):
             state = self.state
             if not propose and not (state.open_experiments or state.open_runs):
                 return state
@@ -155,34 +158,46 @@ class Study:
                     f"The study {state.name} is grown by hand: see `trialog exp --help`. To let an "
                     "agent go on with one that has a direction, resume it with --harness."
                 )
-            plugins = load_plugins(self.project, state.config)
-            cast = build_plugins(self.project, state.config, plugins, agents=looping)
-            if state.runs or state.stopped or state.mode != "loop":
-                readiness.preflight(state.config, cast)
-            self._check_inputs()
-            observed = custody.observed(self.writer, plugins.observers())
-            with custody.halted_by_signals(halt) as flag, awake(), observed:
-                self.writer.append(StudyResumed())
-                if state.workflow:
-                    conduct(self, cast, flag, on_record)
-                else:
-                    Driver(self.project, self.writer, cast, flag, propose).run()
-            _await_clean_up()
+            new = state.kind is StudyKind.LOOP and not (state.runs or state.stopped)
+            with self._recording(looping, halt, checked=new) as recorder:
+                plugins = recorder.plugins.plugins
+                driver: Driver | None = None
+                if state.kind not in (StudyKind.LOOP, StudyKind.MANUAL):
+                    driver = plugins.build("driver", state.kind.value, state.config, self.project)
+                    driver.check(recorder)
+                with observed(self.writer, plugins.observers()):
+                    self.writer.append(StudyResumed())
+                    if driver:
+                        driver.drive(recorder, on_record)
+                    else:
+                        Loop(recorder, propose).run()
         return self.state
 
     @contextmanager
     def bench(self, on_record: Listener | None = None) -> Iterator[Bench]:
         """Make runs outside the loop. No driver may be at work."""
-        custody.note_dead_driver(self.writer)
-        with custody.locked(self.writer), custody.listening(self.writer, on_record):
-            config = self.state.config
-            cast = build_plugins(
-                self.project, config, load_plugins(self.project, config), agents=False
-            )
-            readiness.preflight(config, cast)
-            self._check_inputs()
-            with custody.halted_by_signals() as halt, awake():
-                yield Bench(self.project, self.writer, cast, halt)
+        note_dead_driver(self.writer)
+        with (
+            locked(self.writer),
+            listening(self.writer, on_record),
+            self._recording(agents=False) as recorder,
+        ):
+            yield StudyBench(recorder)
+
+    @contextmanager
+    def _recording(
+        self, agents: bool, halt: threading.Event | None = None, checked: bool = False
+    ) -> Iterator[Recorder]:
+        """Build the plugins, see that they are ready unless `checked`, and hear stop requests."""
+        project, config = self.project, self.state.config
+        with stoppable(self.writer, halt) as halt:
+            plugins = build_plugins(project, config, load_plugins(project, config), agents)
+            if not checked:
+                readiness.preflight(config, plugins)
+            if names := inputs.changed(project.root, self.state.inputs):
+                raise UsageError(inputs.complaint(names))
+            with awake():
+                yield Recorder(project, self.writer, plugins, halt)
 
     def fork(self, name: str = "", *, aside: bool = False, reuse: bool = False) -> "Study":
         """A copy under a new id, which is this repository's own. Nothing runs.
@@ -226,7 +241,7 @@ class Study:
         return note
 
     def request_stop(self) -> bool:
-        """Ask the driver to stop. With none at work, cancel the jobs that a dead one left.
+        """Ask the driver, and sessions' turns, to stop. Cancel the jobs that a dead driver left.
 
         False if nothing was running.
         """
@@ -234,9 +249,13 @@ class Study:
         if self.project.log.driven(self.writer.id):
             self.writer.append(StopRequested())
             return True
-        with custody.locked(self.writer):
-            if not self.state.open_runs:
-                return False
+        with locked(self.writer):
+            state = self.state
+            manual = any(turn.origin.purpose == "manual" for turn in state.open_sessions.values())
+            if manual:
+                self.writer.append(StopRequested())
+            if not (state.open_runs or turns(state)):
+                return manual
             if unreached := self._cancel_jobs(for_good=False):
                 raise InfrastructureError(f"{unreached} Then stop again.", "stop")
         return True
@@ -250,6 +269,7 @@ class Study:
         plugins = load_plugins(self.project, config)
         backend = build_plugins(self.project, config, plugins, agents=False).backend
         self.writer.append(StudyResumed())  # the time since the crash was not time worked
+        end_dead_turns(self.project, self.writer)
         for key in list(self.state.open_runs):
             try:
                 if not for_good and backend.poll(key, 0, 0).state == "done":
@@ -268,7 +288,7 @@ class Study:
     def reconfigure(self, changes: Mapping[str, Any], accept_inputs: bool = False) -> None:
         """Change settings for what is still to come. No driver may be at work."""
         self.project.require_user("change a study's command, budgets or other settings")
-        with custody.locked(self.writer):
+        with locked(self.writer):
             state = self.state
             old = msgspec.to_builtins(state.config)
             config = config_checks.normalize(
@@ -287,7 +307,7 @@ class Study:
             if changed and state.base:
                 # A new command may name scripts, which must be protected like the first ones.
                 config, _ = config_checks.resolve_config(
-                    self.project, config, state.base, state.mode == "loop"
+                    self.project, config, state.base, state.kind is StudyKind.LOOP
                 )
                 changed = {k: v for k, v in msgspec.to_builtins(config).items() if v != old[k]}
                 watched = config_checks.watched(self.project, config, state.base)
@@ -299,11 +319,11 @@ class Study:
                         changes=changed, protected=tuple(set(watched) - set(state.protected))
                     )
                 )
-                cast = build_plugins(self.project, config, plugins)
+                built = build_plugins(self.project, config, plugins)
                 events += [
-                    StudyWarned(text=it) for it in check_settings(config, cast, state.config)
+                    StudyWarned(text=it) for it in check_settings(config, built, state.config)
                 ]
-                readiness.preflight(config, cast)
+                readiness.preflight(config, built)
                 moved = state.open_runs and _placement(config) != _placement(state.config)
                 if moved and (unreached := self._cancel_jobs(for_good=True)):
                     events.append(StudyWarned(text=unreached))
@@ -320,10 +340,6 @@ class Study:
     def transaction(self) -> AbstractContextManager[State]:
         """Hold off other writers, to check the log and append to it as one step."""
         return self.writer.transaction()
-
-    def _check_inputs(self) -> None:
-        if names := inputs.changed(self.project.root, self.state.inputs):
-            raise UsageError(inputs.complaint(names))
 
 
 def run(config: Config, project: Where = ".", on_record: Listener | None = None) -> State:
@@ -346,9 +362,3 @@ def _placement(config: Config) -> object:
     """When this changes, the new backend cannot find the old one's jobs."""
     placed = resolve_profile(config)
     return placed.backend, placed.settings.get(placed.backend, {})
-
-
-def _await_clean_up() -> None:
-    for thread in threading.enumerate():
-        if thread.name == "clean-up":
-            thread.join()

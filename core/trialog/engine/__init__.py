@@ -1,1 +1,1 @@
-"""The loop: a pure planner, and the driver that acts on its steps."""
+"""The scheduler: a pure planner, and the one way to take a turn, make a run and decide."""

@@ -1,53 +1,71 @@
-"""One experiment's way from proposal to decision. Pure."""
+"""Takes one experiment from its proposal to its decision. Pure."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from math import isfinite
-from typing import Any
 
-from ..events import DecisionMade, Purpose, Status, VerificationRecorded
+from ..events import DecisionMade, Event, Purpose, RunOutcome, Status, VerificationRecorded
+from ..model.bench import Stop
 from ..model.errors import TrialogError
 from ..model.rules import Finding, Probe, Verdict
 from ..model.state import RESULTS, Experiment, Run, State
 from ..plugins.selection import Rules
-from .actions import Merge, Stop, Store
+
+
+@dataclass(frozen=True)
+class Store:
+    """A step of the planner: append these events. The driver acts on a `RunRequested`."""
+
+    events: tuple[Event, ...]
+
+
+@dataclass(frozen=True)
+class Merge:
+    """A step of the planner: measure a winner over a former champion on the present one."""
+
+    experiment: int
+    reason: str
+    value: float | None
+
 
 Need = Store | Probe | Merge | Stop
 
 
-def advance(state: State, rules: Rules, it: Experiment) -> Need:
+def advance(state: State, rules: Rules, experiment: Experiment) -> Need:
     """What an experiment needs next, given that none of its runs is in flight."""
-    if it.veto:
-        return _decide(state, rules, it, *it.veto)
-    if it.number and not it.runs and (early := _screen(state, rules, it)):
+    if experiment.veto:
+        return _unjudged(state, rules, experiment, *experiment.veto)
+    if experiment.number and not experiment.runs and (early := _screen(state, rules, experiment)):
         return early
-    last = it.runs[-1] if it.runs else None
-    if last and last.subject == it.number and (failure := failed(state, last)):
-        return _decide(state, rules, it, *failure)
-    if broken := _broken_control(state, it):
+    last = experiment.runs[-1] if experiment.runs else None
+    if last and last.subject == experiment.number and (failure := failed(state, last)):
+        return _unjudged(state, rules, experiment, *failure)
+    if broken := _broken_control(state, experiment):
         return broken
     if not state.config.direction:
-        ran = it.results("verify")
-        return _decide(state, rules, it, "done", "It ran.", it.mean) if ran else Probe()
+        ran = experiment.results("verify")
+        return _unjudged(state, rules, experiment, Status.DONE, "It ran.") if ran else Probe()
 
-    rival = rival_of(state, it)
-    verdict = rules.judge.judge(state, it, rival)
+    rival = rival_of(state, experiment)
+    verdict = rules.judge.judge(state, experiment, rival)
     if isinstance(verdict, Probe):
         return verdict
-    if not it.measurements:
+    if not experiment.measurements:
         raise TrialogError(f"The judge {state.config.judge} decided without asking for a run.")
     if verdict.value is None:
-        verdict = replace(verdict, value=it.mean)
+        verdict = replace(verdict, value=experiment.mean)
     if rival and not verdict.keep:
-        return _rule(it, "discard", verdict)
+        return Store((decided(experiment.number, Status.DISCARD, verdict),))
     if rival and rival.number != state.champion and verdict.promote:
-        return Merge(it.number, verdict.reason, verdict.value)
+        return Merge(experiment.number, verdict.reason, verdict.value)
     for name, verifier in rules.verifiers.items():
-        answer = verifier.gate(state, it)
+        answer = verifier.gate(state, experiment)
         if isinstance(answer, Probe):
             return answer
-        if answer and (answer.veto or name not in it.checked):
-            return Store((recorded(name, answer, it.number),))
-    return _rule(it, "keep" if rival else "baseline", verdict)
+        if answer and (answer.veto or name not in experiment.checked):
+            return Store((recorded(name, answer, experiment.number),))
+    if rival is None:
+        return Store((decided(0, Status.BASELINE, replace(verdict, keep=True, promote=True)),))
+    return Store((decided(experiment.number, Status.KEEP, verdict),))
 
 
 def recorded(
@@ -55,7 +73,7 @@ def recorded(
 ) -> VerificationRecorded:
     """A finding as an event. A number that is not finite is no number."""
     value = finding.value if finding.value is not None and isfinite(finding.value) else None
-    metrics = {name: float(it) for name, it in finding.metrics.items() if isfinite(it)}
+    metrics = {name: float(x) for name, x in finding.metrics.items() if isfinite(x)}
     return VerificationRecorded(
         verifier=verifier,
         experiment=experiment,
@@ -69,56 +87,61 @@ def recorded(
     )
 
 
-def failed(state: State, run: Run) -> tuple[str, str] | None:
+def failed(state: State, run: Run) -> tuple[Status, str] | None:
     """The status and the reason, if this run ended badly."""
     if run.outcome not in RESULTS:
         return None
-    if run.outcome == "setup-failed":
+    if run.outcome == RunOutcome.SETUP_FAILED:
         how = "timed out" if run.exit_code is None else f"exited with {run.exit_code}"
-        return "crash", f"The setup command {how}."
-    if run.outcome == "pruned":
-        return "pruned", run.error
-    if run.outcome == "timeout":
-        return "timeout", f"The {run.purpose} command was ended after {run.timeout or 0:g} s."
+        return Status.CRASH, f"The setup command {how}."
+    if run.outcome == RunOutcome.PRUNED:
+        return Status.PRUNED, run.error
+    if run.outcome == RunOutcome.TIMEOUT:
+        return Status.TIMEOUT, f"The {run.purpose} command was ended after {run.timeout or 0:g} s."
     if run.veto:
         return run.veto, run.reason
-    if run.purpose in ("verify", "canary") and run.value is None:
+    if run.purpose == "verify" and run.value is None:
         if run.exit_code:
-            return "crash", f"The verify command exited with {run.exit_code}."
+            return Status.CRASH, f"The verify command exited with {run.exit_code}."
         if state.config.direction:
-            return "no-metric", "No verifier read a finite number from the output."
+            return Status.NO_METRIC, "No verifier read a finite number from the output."
     return None
 
 
-def _screen(state: State, rules: Rules, it: Experiment) -> Store | None:
+def _screen(state: State, rules: Rules, experiment: Experiment) -> Store | None:
     """Everything that can end a proposal without a run."""
-    parent = state.experiments[it.parents[0]]
-    if it.tree == parent.tree and (state.config.direction or it.origin.purpose != "manual"):
-        return _decide(state, rules, it, "no-change", "No file was changed.")
+    parent = state.experiments[experiment.parents[0]]
+    if experiment.tree == parent.tree and (
+        state.config.direction or experiment.origin.purpose != Purpose.MANUAL
+    ):
+        return _unjudged(state, rules, experiment, Status.NO_CHANGE, "No file was changed.")
     findings = tuple(
-        recorded(name, finding, it.number)
+        recorded(name, finding, experiment.number)
         for name, verifier in rules.verifiers.items()
-        if name not in it.checked and (finding := verifier.inspect(state, it))
+        if name not in experiment.checked and (finding := verifier.inspect(state, experiment))
     )
     if findings:
         return Store(findings)
-    if (twin := state.trees.get(it.tree or "", it.number)) != it.number:
-        return _decide(state, rules, it, "duplicate", f"The same files as experiment {twin}.")
+    if (twin := state.trees.get(experiment.tree or "", experiment.number)) != experiment.number:
+        return _unjudged(
+            state, rules, experiment, Status.DUPLICATE, f"The same files as experiment {twin}."
+        )
     return None
 
 
-def rival_of(state: State, it: Experiment) -> Experiment | None:
-    if not it.number:
+def rival_of(state: State, experiment: Experiment) -> Experiment | None:
+    """What an experiment has to beat. The baseline has no rival."""
+    if not experiment.number:
         return None
-    number = it.origin.rival if it.origin.merge else None
+    number = experiment.origin.rival if experiment.origin.merge else None
     return state.experiments[(state.champion or 0) if number is None else number]
 
 
-def _broken_control(state: State, it: Experiment) -> Stop | None:
-    """A champion that fails its own check now and then is run again, but not for ever."""
+def _broken_control(state: State, experiment: Experiment) -> Stop | None:
+    """The stop for a champion whose control runs fail `max_failures` times in a row."""
     limit = state.config.max_failures
-    runs = it.runs[-limit:]
-    failures = [run.subject != it.number and failed(state, run) for run in runs]
+    runs = experiment.runs[-limit:]
+    failures = [run.subject != experiment.number and failed(state, run) for run in runs]
     if len(runs) < limit or not all(failures) or runs[-1].key in state.runs_before_resume:
         return None
     cause = "" if runs[-1].hidden or not failures[-1] else f" {failures[-1][1]}"
@@ -130,50 +153,43 @@ def _broken_control(state: State, it: Experiment) -> Stop | None:
     )
 
 
-def _rule(it: Experiment, status: str, verdict: Verdict) -> Store:
-    promoted = status == "baseline" or (status == "keep" and verdict.promote)
-    evidence: dict[str, Any] = dict(verdict.evidence)
-    decision = DecisionMade(
-        experiment=it.number,
-        status=Status(status),
+def decided(
+    number: int, status: Status, verdict: Verdict, followup: Purpose | None = None
+) -> DecisionMade:
+    """A decision as an event, whether a judge, a workflow or the user made it."""
+    return DecisionMade(
+        experiment=number,
+        status=status,
         reason=verdict.reason,
         value=verdict.value,
-        promoted=promoted,
-        evidence=evidence,
+        promoted=verdict.keep and verdict.promote,
+        evidence=dict(verdict.evidence),
         flags=verdict.flags,
+        followup=followup,
     )
-    return Store((decision,))
 
 
-def _decide(
-    state: State, rules: Rules, it: Experiment, status: str, reason: str, value: float | None = None
+def _unjudged(
+    state: State, rules: Rules, experiment: Experiment, status: Status, reason: str
 ) -> Store:
-    followup = Purpose.REPAIR if status == "crash" and _repairable(state, rules, it) else None
-    if status == "rejected":
-        value = it.mean
-    return Store(
-        (
-            DecisionMade(
-                experiment=it.number,
-                status=Status(status),
-                reason=reason,
-                value=value,
-                followup=followup,
-            ),
-        )
+    """End an experiment without asking the judge."""
+    followup = (
+        Purpose.REPAIR if status == Status.CRASH and _repairable(state, rules, experiment) else None
     )
+    value = experiment.mean if status in (Status.REJECTED, Status.DONE) else None
+    return Store((decided(experiment.number, status, Verdict(False, reason, value), followup),))
 
 
-def author(state: State, it: Experiment) -> tuple[str, str]:
+def author(state: State, experiment: Experiment) -> tuple[str, str]:
     """The harness and model behind an experiment, looking through merges."""
-    while it.session is None and it.origin.follows is not None:
-        it = state.experiments[it.origin.follows]
-    session = state.sessions.get(it.session or "")
+    while experiment.session is None and experiment.origin.follows is not None:
+        experiment = state.experiments[experiment.origin.follows]
+    session = state.sessions.get(experiment.session or "")
     return (session.harness, session.model) if session else ("", "")
 
 
-def _repairable(state: State, rules: Rules, it: Experiment) -> bool:
-    attempts, earlier = 0, it
-    while earlier.origin.purpose == "repair":
+def _repairable(state: State, rules: Rules, experiment: Experiment) -> bool:
+    attempts, earlier = 0, experiment
+    while earlier.origin.purpose == Purpose.REPAIR:
         attempts, earlier = attempts + 1, state.experiments[earlier.parents[0]]
-    return attempts < state.config.repairs and author(state, it)[0] in rules.agents
+    return attempts < state.config.repairs and author(state, experiment)[0] in rules.agents

@@ -1,272 +1,229 @@
-"""Acts on the planner's steps. Only this thread appends; workers hand their events to it."""
+"""The loop: acts on the planner's steps. Only its thread appends; workers hand it their results."""
 
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from threading import Thread
+from typing import Any
 
 from ..diagnostics import logger
-from ..events import Event, SessionFinished, SessionStarted, StudyStopped, StudyWarned, TurnOutcome
+from ..events import StudyStopped
 from ..git import inputs
+from ..git.turn_checkout import TurnCheckout
+from ..model.bench import Stop
+from ..model.budgets import STOPPED
 from ..model.errors import InfrastructureError, TrialogError
-from ..model.rules import Probe
-from ..model.state import State
-from ..plugins.selection import StudyPlugins
-from ..project import Project
-from ..store.writer import StudyWriter
-from . import brief, canary, jobs, proposals
-from .actions import DoubtGuard, MakeCanary, Merge, StartTurn, Stop, Store
-from .advice import explain_baseline
-from .bench import Bench, Interrupted
-from .berth import Berth
-from .custody import bugs_explained
-from .decision import advance
-from .planner import next_step, turns
-from .runs import JobWatch, clean_up, record_run
-from .turns import LoopTurn
-
-_TICK = 0.2  # how soon a note, a stop request or the end of a pause is seen
+from . import proposals
+from .bench import Interrupted, StudyBench
+from .decision import Merge, Store, advance
+from .planner import Action, StartTurn, next_step
+from .recorder import TICK, Recorder, bugs_explained
+from .runs import RunWatch, clean_up
+from .turns import LoopTurn, end_dead_turns
 
 
 @dataclass
 class _Task:
-    cancel: threading.Event
-    watch: JobWatch | None = None
-    heard: str = ""
+    """A turn or a run on its own thread."""
+
+    worker: LoopTurn | RunWatch
+    checkout: TurnCheckout | None = None
+    cancel: threading.Event = field(default_factory=threading.Event)
 
 
-class Driver:
+class Loop:
     """Drives one study until it stops. The caller holds the study's lock."""
 
-    def __init__(
-        self,
-        project: Project,
-        writer: StudyWriter,
-        cast: StudyPlugins,
-        halt: threading.Event,
-        propose: bool,
-    ) -> None:
-        self._project, self._writer, self._cast = project, writer, cast
-        self._halt, self._propose = halt, propose
+    def __init__(self, recorder: Recorder, propose: bool) -> None:
+        """Without `propose`, it only sees the waiting experiments through."""
+        self._recorder, self._propose = recorder, propose
+        self._project, self._writer = recorder.project, recorder.writer
+        self._plugins = recorder.plugins
         self._tasks: dict[str, _Task] = {}
-        self._done: SimpleQueue[tuple[str, list[Event] | BaseException]] = SimpleQueue()
-        self._berths: list[Berth] = []
+        self._done: SimpleQueue[tuple[str, Any]] = SimpleQueue()
+        self._checkouts: list[TurnCheckout] = []  # those that no turn is using
+        self._clean_ups: list[Thread] = []
         self._branched: int | None = None
-        self._log = logger().bind(study=writer.id)
 
     def run(self) -> None:
         state = self._writer.state
-        # These turns died with the last driver. Its jobs did not, and `_launch` finds them again.
-        self._writer.append(
-            *(
-                SessionFinished(session=it.key, outcome=TurnOutcome.INTERRUPTED)
-                for it in turns(state)
-            )
-        )
+        end_dead_turns(self._project, self._writer)  # its jobs live on: `_watch_runs` finds them
         for key in list(state.runs)[-2 * state.config.slots :]:
             if key not in state.open_runs:
-                clean_up(self._cast.backend, key)
+                clean_up(self._plugins.backend, key)
         try:
             with bugs_explained():
                 while not self._writer.state.stopped:
-                    self._conclude(self._loop())
+                    self._conclude(self._start() or self._loop(self._propose))
         except BaseException as error:
             self._abandon(error)
             raise
         finally:
-            for berth in self._berths:
-                berth.release()
+            for checkout in self._checkouts:
+                checkout.release()
+            for thread in self._clean_ups:
+                thread.join()
 
-    def _loop(self) -> Stop:
-        while not self._halt.is_set():
-            step = self._step()
+    def _start(self) -> Stop | None:
+        """Before the first turn: decide the baseline, and ask the starters."""
+        if not self._propose or self._writer.state.sessions:
+            return None
+        stop = self._loop(propose=False)
+        if not (stop.finished or stop.reason in ("idle", "baseline-failed")):
+            return stop
+        return self._on_bench([starter.start for starter in self._plugins.starters])
+
+    def _loop(self, propose: bool) -> Stop:
+        while not self._recorder.halt.is_set():
+            step = self._step(propose)
             self._follow_champion()
             if isinstance(step, Stop):
                 return step
-            self._launch()
+            self._watch_runs()
             if step is None:
-                if stop := self._collect(_TICK):
+                if stop := self._collect(TICK):
                     return stop
                 self._supervise()
-        return Stop("stopped", False, "Stopped on request.")
+        return STOPPED
 
-    def _step(self) -> object:
-        """Plan and record the intent in one transaction, since other processes append too."""
-        rules, git = self._cast.rules, self._project.git
+    def _step(self, propose: bool) -> Action | None:
+        """Plan one step and record it, unless another process has appended meanwhile."""
+        state, rules = self._writer.refresh(), self._plugins.rules
+        planned_at, step = state.seq, next_step(state, rules, time.time(), propose)
+        if isinstance(step, StartTurn):
+            self._start_turn(step)
+            return step
+        events = list(step.events) if isinstance(step, Store) else []
+        if isinstance(step, Merge):
+            events = proposals.merge(self._project.git, state, rules, step)
         with self._writer.transaction() as state:
-            match step := next_step(state, rules, time.time(), self._propose):
-                case Store(events):
-                    self._writer.append(*events)
-                case Merge():
-                    self._writer.append(*proposals.merge(git, state, rules, step))
-                case MakeCanary():
-                    probe = Probe("canary", seed=state.experiments[0].measurements[0].seed)
-                    commit = canary.commit(git, state)
-                    self._writer.append(jobs.request(state, rules, probe, commit=commit))
-                case DoubtGuard():
-                    if isinstance(doubt := canary.doubt_guard(self._project, state), Stop):
-                        return doubt
-                    self._writer.append(doubt)
-                case StartTurn(experiment, origin, harness, model):
-                    text = self._project.log.blobs.put(brief.build(self._project, state, step))
-                    key = state.next_session
-                    self._writer.append(
-                        SessionStarted(
-                            session=key,
-                            harness=harness,
-                            brief=text,
-                            model=model,
-                            experiment=experiment,
-                            origin=origin,
-                        )
-                    )
+            if events and state.seq == planned_at:
+                self._writer.append(*events)
         return step
 
-    def _launch(self) -> None:
-        """Act on every recorded intent that no thread is seeing to."""
-        state, cast = self._writer.state, self._cast
-        for run in state.open_runs.values():
+    def _start_turn(self, step: StartTurn) -> None:
+        if not self._checkouts:
+            self._checkouts.append(TurnCheckout(self._project, self._writer.state.config.link))
+        turn = LoopTurn(self._recorder, step, self._checkouts[0])
+        if turn.agent.record():
+            self._spawn(turn.agent.key, _Task(turn, self._checkouts.pop(0)), turn.work)
+        else:
+            turn.agent.close()
+
+    def _watch_runs(self) -> None:
+        """Act on every recorded request for a run that no thread is seeing to."""
+        for run in self._writer.state.open_runs.values():
             if run.key not in self._tasks:
-                job = jobs.job_for(state, run, self._project.git, cast.resources)
-                watch = JobWatch(self._project, state, cast.backend, job)
-                self._spawn(run.key, watch.work, watch)
-        for session in turns(state):
-            if session.key not in self._tasks:
-                harness = cast.harnesses[session.harness]
-                turn = LoopTurn(self._project, state, session, harness, self._berths)
-                for preparer in cast.preparers:
-                    turn.turn = preparer.prepare(turn.turn, state)
-                self._spawn(session.key, turn.work)
+                watch = RunWatch(self._recorder, run)
+                self._spawn(run.key, _Task(watch), watch.wait)
 
-    def _spawn(
-        self,
-        key: str,
-        work: Callable[[threading.Event], list[Event]],
-        watch: JobWatch | None = None,
-    ) -> None:
-        task = self._tasks[key] = _Task(threading.Event(), watch)
-
+    def _spawn(self, key: str, task: _Task, work: Callable[[threading.Event], object]) -> None:
         def report() -> None:
             try:
                 self._done.put((key, work(task.cancel)))
             except BaseException as error:
                 self._done.put((key, error))
 
-        self._log.debug("started", task=key)
+        self._tasks[key] = task
         Thread(target=report, name=key, daemon=True).start()
+
+    def _next_done(self, wait: float | None) -> tuple[str, LoopTurn | RunWatch, Any]:
+        key, outcome = self._done.get(timeout=wait)
+        task = self._tasks.pop(key)
+        self._checkouts += [task.checkout] if task.checkout else []
+        return key, task.worker, outcome
 
     def _collect(self, wait: float | None) -> Stop | None:
         """Record the next outcome, if one comes in time."""
         try:
-            key, outcome = self._done.get(timeout=wait)
+            key, worker, outcome = self._next_done(wait)
         except Empty:
             return None
-        task = self._tasks.pop(key)
         if isinstance(outcome, InfrastructureError):  # the run stays open, for `resume`
             return Stop("backend-failed", False, str(outcome))
         if isinstance(outcome, BaseException):
             raise outcome
-        if task.watch is None:
+        if isinstance(worker, LoopTurn):
             self._writer.append(*outcome)
-        elif outcome:
-            record_run(self._writer, self._cast.rules, outcome)
-            Thread(target=clean_up, args=(self._cast.backend, key), name="clean-up").start()
-        if any(getattr(event, "verifier", "") == "core" for event in outcome):
-            return self._check_inputs()
-        return None
+        else:
+            worker.record(outcome)
+            self._clean_ups = [thread for thread in self._clean_ups if thread.is_alive()]
+            self._clean_ups.append(Thread(target=clean_up, args=(self._plugins.backend, key)))
+            self._clean_ups[-1].start()
+        return self._check_inputs() if worker.changed_inputs else None
 
     def _check_inputs(self) -> Stop | None:
-        if changed := inputs.changed(self._project.root, self._writer.state.inputs):
-            return Stop("inputs-changed", False, inputs.complaint(changed))
-        return None
+        changed = inputs.changed(self._project.root, self._writer.state.inputs)
+        return Stop("inputs-changed", False, inputs.complaint(changed)) if changed else None
 
     def _supervise(self) -> None:
-        """End the runs that nobody needs any more, and say why one is waiting."""
+        """Cancel the runs of experiments that are already decided, and look after the others."""
         state = self._writer.state
         for key, task in self._tasks.items():
-            run, watch = state.open_runs.get(key), task.watch
-            if run is None or watch is None:
-                continue
-            if watch.waiting and watch.waiting != task.heard:
-                task.heard = watch.waiting
-                self._log.warning(f"Run {key} is waiting: {watch.waiting}")
-            if run.experiment is not None and run.experiment not in state.open_experiments:
-                task.cancel.set()
-            elif run.purpose == "verify" and run.experiment and run.subject == run.experiment:
-                self._prune(state, key, watch)
-
-    def _prune(self, state: State, key: str, watch: JobWatch) -> None:
-        if watch.began and not watch.pruned and self._cast.early_stops:
-            elapsed, text = time.monotonic() - watch.began, watch.output.decode(errors="replace")
-            rules = self._cast.early_stops
-            reasons = (rule.hopeless(state, state.runs[key], elapsed, text) for rule in rules)
-            watch.pruned = next(filter(None, reasons), "")
+            if isinstance(task.worker, RunWatch):
+                number = state.runs[key].experiment
+                if number is not None and number not in state.open_experiments:
+                    task.cancel.set()
+                else:
+                    task.worker.supervise()
 
     def _follow_champion(self, again: bool = False) -> None:
         state = self._writer.state
         if state.champion is not None and (again or state.champion != self._branched):
             self._branched = state.champion
-            follow_champion(self._project, self._writer)
+            proposals.follow_champion(self._project, self._writer)
+
+    def _on_bench(self, calls: list[Callable[[StudyBench], Stop | None]]) -> Stop | None:
+        """Call starters or finishers in order, up to the first reason to stop."""
+        try:
+            for call in calls:
+                if isinstance(stop := call(StudyBench(self._recorder)), Stop):
+                    return stop
+        except Interrupted:
+            return STOPPED
+        except InfrastructureError as error:
+            return Stop("backend-failed", False, str(error))
+        return self._check_inputs() if calls else None
 
     def _conclude(self, stop: Stop) -> None:
         for task in self._tasks.values():
             task.cancel.set()
         while self._tasks:
             if trouble := self._collect(None):
-                self._log.warning(f"{trouble.text} A job may be left: run `trialog stop` again.")
+                logger().warning(f"{trouble.text} A job may be left: run `trialog stop` again.")
         if stop.finished and stop.reason != "idle" and self._propose:
-            try:
-                for finisher in self._cast.finishers:
-                    finisher.finish(Bench(self._project, self._writer, self._cast, self._halt))
-            except Interrupted:
-                stop = Stop("stopped", False, "Stopped on request.")
-            except InfrastructureError as error:
-                stop = Stop("backend-failed", False, str(error))
+            stop = self._on_bench([finisher.finish for finisher in self._plugins.finishers]) or stop
         if stop.reason == "inputs-changed":
             self._decide_vetoed()
         self._follow_champion(again=True)
         with self._writer.transaction() as state:
-            text = stop.text
-            if stop.reason == "baseline-failed":
-                text = explain_baseline(self._project, state)
             orderly = stop.finished or stop.reason == "idle"
             if not (orderly and state.open_experiments):  # or someone has just proposed by hand
                 self._writer.append(
-                    StudyStopped(reason=stop.reason, finished=stop.finished, text=text)
+                    StudyStopped(reason=stop.reason, finished=stop.finished, text=stop.text)
                 )
 
     def _decide_vetoed(self) -> None:
-        state = self._writer.state
-        for it in [it for it in state.open_experiments.values() if it.veto]:
-            if isinstance(need := advance(state, self._cast.rules, it), Store):
+        state, rules = self._writer.state, self._plugins.rules
+        for experiment in list(state.open_experiments.values()):
+            if experiment.veto and isinstance(need := advance(state, rules, experiment), Store):
                 self._writer.append(*need.events)
 
     def _abandon(self, error: BaseException) -> None:
         """End the turns and leave the jobs: `resume` will find their results."""
         for task in self._tasks.values():
-            if task.watch:
-                task.watch.detach = True
+            if isinstance(task.worker, RunWatch):
+                task.worker.detach = True
             task.cancel.set()
         try:
             while self._tasks:
-                key, outcome = self._done.get(timeout=60)
-                if self._tasks.pop(key).watch is None and isinstance(outcome, list):
+                _, worker, outcome = self._next_done(60)
+                if isinstance(worker, LoopTurn) and isinstance(outcome, list):
                     self._writer.append(*outcome)  # what the turn cost must be counted
             self._writer.append(
                 StudyStopped(reason="error", finished=False, text=str(error) or repr(error))
             )
         except (TrialogError, OSError, Empty):
-            self._log.debug("the stop could not be recorded", exc_info=True)
-
-
-def follow_champion(project: Project, writer: StudyWriter) -> None:
-    """Move the study's branch to the champion, or warn once that it stays behind."""
-    state = writer.state
-    commit, name = state.experiments[state.champion or 0].commit or "", f"trialog/{state.name}"
-    ours = {state.experiments[number].commit or "" for number in (0, *state.keeps)}
-    if refusal := project.git.set_branch(name, commit, ours):
-        text = f"The branch {name} does not follow the champion: {refusal}. `apply` still works."
-        if text not in state.warnings:
-            writer.append(StudyWarned(text=text))
+            logger().debug("the stop could not be recorded", exc_info=True)

@@ -1,54 +1,67 @@
-"""The pure heart of the loop: from a study's state to its next step."""
+"""Finds the loop's next step from a study's state. Pure."""
 
+from dataclasses import dataclass
 from random import Random
 
 from msgspec.structs import replace
 
 from ..events import Origin, Purpose
 from ..model import budgets
+from ..model.bench import Stop
 from ..model.errors import TrialogError
-from ..model.rules import Probe
-from ..model.state import Experiment, Session, State
+from ..model.rules import Choice, Probe
+from ..model.state import Experiment, Session, State, StudyKind
 from ..plugins.selection import Rules
-from . import canary, decision, jobs
-from .actions import Action, StartTurn, Stop, Store
+from . import decision, runs
+from .decision import Merge, Store
+
+
+@dataclass(frozen=True)
+class StartTurn:
+    """A step of the planner: give an agent a turn."""
+
+    experiment: int | None  # None for a turn that plans directions
+    origin: Origin
+    harness: str
+    model: str
+    choice: Choice | None = None
+
+
+Action = Store | StartTurn | Merge | Stop
 
 
 def next_step(state: State, rules: Rules, now: float, propose: bool = True) -> Action | None:
     """The next thing to do, or None to wait for work in flight or for a pause to pass."""
     if state.stop_requested:
-        return Stop("stopped", False, "Stopped on request.")
+        return budgets.STOPPED
     if stop := budgets.hopeless(state, state.run_failures, "backend-failed"):
         return stop
     judged = state.config.direction is not None
     waiting = {run.experiment for run in state.open_runs.values()}
     blocked = False
-    for it in state.open_experiments.values():
-        if it.number in waiting or (judged and it.number and state.champion is None):
+    for experiment in state.open_experiments.values():
+        if experiment.number in waiting or (
+            judged and experiment.number and state.champion is None
+        ):
             continue
-        need = decision.advance(state, rules, it)
+        need = decision.advance(state, rules, experiment)
         if not isinstance(need, Probe):
             return need
-        if (slot := _free_slot(state, it, now)) is not None:
-            return Store((jobs.request(state, rules, need, slot=slot, experiment=it.number),))
+        if (slot := _free_slot(state, experiment, now)) is not None:
+            return Store(
+                (runs.request(state, rules, need, slot=slot, experiment=experiment.number),)
+            )
         blocked = True
     idle = not (blocked or state.open_runs or turns(state))
     if judged and state.champion is None:
         return Stop("baseline-failed", False, state.experiments[0].reason) if idle else None
     if not propose:
-        stop = budgets.reached(state) or Stop("idle", state.mode != "loop", "Nothing is waiting.")
+        finished = state.kind is not StudyKind.LOOP
+        stop = budgets.reached(state) or Stop("idle", finished, "Nothing is waiting.")
         return stop if idle else None
-    if check := canary.check(state):
-        if not idle or budgets.pausing(state, state.run_failures, now):
-            return None
-        if not isinstance(check, Probe):
-            return check
-        broken = state.canaries[0].commit if check.subject is None else None
-        return Store((jobs.request(state, rules, check, commit=broken),))
     if end := (
         budgets.reached(state)
         or budgets.exhausted(state, now)
-        or budgets.unmetered(state)
         or budgets.hopeless(state, state.turn_failures, "agent-failed")
     ):
         return end if idle else None
@@ -57,22 +70,23 @@ def next_step(state: State, rules: Rules, now: float, propose: bool = True) -> A
 
 def turns(state: State) -> list[Session]:
     """The loop's own turns in flight. Manual sessions belong to other processes."""
-    return [it for it in state.open_sessions.values() if it.origin.purpose != "manual"]
+    return [turn for turn in state.open_sessions.values() if turn.origin.purpose != Purpose.MANUAL]
 
 
 def _exclusive(state: State) -> bool:
+    """Whether a run must have the machine to itself."""
     return state.timed and not state.config.overlap
 
 
-def _free_slot(state: State, it: Experiment, now: float) -> int | None:
+def _free_slot(state: State, experiment: Experiment, now: float) -> int | None:
     if budgets.pausing(state, state.run_failures, now):
         return None
     if _exclusive(state) and (state.open_runs or turns(state)):
         return None
     busy = {run.slot for run in state.open_runs.values()}
     # All runs for one decision share a slot, so that like is compared with like.
-    if it.runs and it.runs[0].slot < state.config.slots:
-        return None if it.runs[0].slot in busy else it.runs[0].slot
+    if experiment.runs and experiment.runs[0].slot < state.config.slots:
+        return None if experiment.runs[0].slot in busy else experiment.runs[0].slot
     return next((slot for slot in range(state.config.slots) if slot not in busy), None)
 
 
@@ -100,24 +114,28 @@ def _next_turn(state: State, rules: Rules, idle: bool) -> StartTurn | None:
     claimed = {session.origin.follows for session in turns(state)}
     for earlier, purpose in state.followups.items():
         if earlier not in claimed and agents:
-            it = state.experiments[earlier]
-            origin = replace(it.origin, purpose=purpose, parents=(earlier,), follows=earlier)
-            if purpose == "resolve":
+            experiment = state.experiments[earlier]
+            origin = replace(
+                experiment.origin, purpose=purpose, parents=(earlier,), follows=earlier
+            )
+            if purpose == Purpose.RESOLVE:
                 origin = replace(origin, parents=(champion,), rival=champion)
-            author = decision.author(state, it)
+            author = decision.author(state, experiment)
             return StartTurn(number, origin, *(author if author in agents else agents[0]))
     choice = rules.policy.choose(state, Random(state.seed("search", number)))
     if choice is None:
         if idle:
             raise TrialogError(f"The policy {config.policy} waits, but nothing is in flight.")
         return None
+    if unknown := {choice.parent, *choice.ancestors} - state.experiments.keys():
+        raise TrialogError(
+            f"The policy {config.policy} chose experiment {unknown.pop()!r}, which does not exist."
+        )
     origin = Origin(
-        Purpose.PROPOSE,
-        (choice.parent,),
-        champion,
-        choice.merge,
-        None,
-        choice.direction,
-        choice.tag,
+        parents=(choice.parent,),
+        rival=champion,
+        merge=choice.merge,
+        direction=choice.direction,
+        tag=choice.tag,
     )
     return StartTurn(number, origin, *config.team[(number - 1) % len(config.team)], choice)

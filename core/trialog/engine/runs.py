@@ -1,50 +1,240 @@
-"""Sees one job through on a backend, and has the verifiers read it."""
+"""The one way to make a run: request it, watch its job, and record it with its findings."""
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
 
-from ..events import Event, RunFinished, RunOutcome, Status, VerificationRecorded
+from ..diagnostics import logger
+from ..events import RunFinished, RunOutcome, RunRequested
 from ..git import inputs
+from ..git.setup_key import setup_key
 from ..model import budgets
-from ..model.compute import Backend, Job
-from ..model.config import Config
-from ..model.errors import InfrastructureError
-from ..model.rules import Output
-from ..model.state import State
+from ..model.compute import Backend, Job, JobResult, JobStatus
+from ..model.errors import InfrastructureError, TrialogError
+from ..model.rules import Finding, Output, Probe
+from ..model.state import Run, State
 from ..plugins.selection import Rules
-from ..project import Project
-from ..store.writer import StudyWriter
 from .decision import recorded
+from .recorder import Recorder
 
 _POLL = 0.25
 _KEPT_OUTPUT, _LIVE_OUTPUT = 2**20, 2**16
+_SHORTEST_TIMEOUT = 60.0
 
 
-class JobWatch:
-    """Starts a job, or finds it again, and waits for it. `work` runs on a worker thread."""
+def request(
+    state: State,
+    rules: Rules,
+    probe: Probe,
+    *,
+    slot: int = 0,
+    experiment: int | None = None,
+    commit: str | None = None,
+    key: str | None = None,
+) -> RunRequested:
+    """The event that asks for a probe's run. Pure. With a `commit`, the run has no subject."""
+    subject = None if commit else experiment if probe.subject is None else probe.subject
+    if subject is not None and subject not in state.experiments:
+        raise TrialogError(f"A plugin asked for a run of experiment {subject!r}; there is none.")
+    prepared = Probe(
+        probe.purpose,
+        probe.command or state.config.verify,
+        subject,
+        state.seed("run", len(state.runs)) if probe.seed is None else probe.seed,
+        (*state.config.artifacts, *probe.artifacts),
+        probe.hidden,
+    )
+    for verifier in rules.verifiers.values():
+        prepared = verifier.prepare(state, prepared)
+    return RunRequested(
+        run=key or f"{state.id}-{len(state.runs) + 1}",
+        purpose=prepared.purpose,
+        commit=commit or state.experiments[subject or 0].commit or "",
+        command=prepared.command,
+        seed=prepared.seed or 0,
+        experiment=experiment,
+        subject=subject,
+        slot=slot,
+        timeout=state.config.timeout or probe.timeout or _default_timeout(state, probe),
+        artifacts=prepared.artifacts,
+        hidden=prepared.hidden,
+    )
 
-    def __init__(self, project: Project, state: State, backend: Backend, job: Job) -> None:
-        self.job = job
-        self.output = b""  # the latest part
-        self.began: float | None = None
-        self.waiting = ""  # why it is queued, or the backend cannot be reached
-        self.pruned = ""  # set from outside: the reason to end it early
-        self.detach = False  # set from outside: on cancellation, leave the job running
-        self._project, self._backend = project, backend
-        self._config: Config = state.config
-        self._inputs: Mapping[str, str] = state.inputs
-        hidden = job.key in state.runs and state.runs[job.key].hidden
-        self._live = None if hidden else project.live_file(job.key)
 
-    def work(self, cancel: threading.Event, tick: Callable[[], None] = lambda: None) -> list[Event]:
+def _default_timeout(state: State, probe: Probe) -> float | None:
+    """Three times what the same command took on the baseline."""
+    baseline = state.experiments.get(0)
+    purpose = probe.purpose if probe.command else "verify"
+    durations = [run.duration or 0.0 for run in baseline.results(purpose)] if baseline else []
+    return max(_SHORTEST_TIMEOUT, round(3 * max(durations), 1)) if durations else None
+
+
+def _job(recorder: Recorder, run: Run) -> Job:
+    state, git = recorder.writer.state, recorder.project.git
+    config = state.config
+    env = {"TRIALOG_SEED": str(run.seed), "TRIALOG_RUN": run.key}
+    device = config.devices[run.slot % len(config.devices)] if config.devices else ""
+    if device:
+        env["CUDA_VISIBLE_DEVICES"] = device
+    return Job(
+        key=run.key,
+        commit=run.commit,
+        command=run.command,
+        timeout=run.timeout,
+        env=env,
+        secrets=config.secrets,
+        setup=config.setup,
+        setup_key=config.setup
+        and setup_key(git, state.base, run.commit, config.setup, config.scope),
+        setup_timeout=config.setup_timeout,
+        link=config.link,
+        cache=config.cache,
+        cache_key=sha256(f"{state.id} {config.setup} {run.command}".encode()).hexdigest()[:16],
+        artifacts=run.artifacts,
+        watch=state.protected,
+        hide=() if run.hidden else config.hide,
+        resources=recorder.plugins.resources,
+        slot=run.slot,
+        device=device,
+    )
+
+
+class RunWatch:
+    """Starts a requested run's job, or finds it again, and waits for it.
+
+    `wait` may have a thread of its own. The other methods are for the thread that appends.
+    """
+
+    def __init__(self, recorder: Recorder, run: Run) -> None:
+        self.detach = False  # on cancellation, leave the job running
+        self.changed_inputs: list[str] = []
+        self._recorder, self._run, self._job = recorder, run, _job(recorder, run)
+        self._backend, state = recorder.plugins.backend, recorder.writer.state
+        self._config, self._inputs = state.config, state.inputs
+        self._live = None if run.hidden else recorder.project.live_file(run.key)
+        self._ensured, self._offset = False, 0
+        self._output = b""  # the latest part
+        self._began: float | None = None
+        self._waiting = self._reported = ""  # why it is queued, or cannot be reached
+        self._pruned = ""  # the reason to end it early
+
+    def wait(
+        self, cancel: threading.Event, tick: Callable[[], object] = lambda: None
+    ) -> RunFinished | None:
+        """How the run ended, or None if it was left running. `tick` is called between polls."""
         try:
-            return self._watch(cancel, tick)
+            while not (cancel.is_set() or self._pruned):
+                tick()
+                if finished := self._poll(cancel):
+                    return finished
+            return None if self.detach else self._cancel()
         finally:
             if self._live:
                 with suppress(OSError):
                     self._live.unlink()
+
+    def supervise(self) -> None:
+        """Say why the run is waiting, and end it if an early stop finds it hopeless."""
+        state, run = self._recorder.writer.state, self._run
+        if self._waiting not in ("", self._reported):
+            self._reported = self._waiting
+            logger().warning(f"Run {run.key} is waiting: {self._waiting}")
+        control = run.subject in (None, 0, state.champion) or run.experiment not in (
+            None,
+            run.subject,
+        )
+        if run.purpose == "verify" and not control and self._began and not self._pruned:
+            elapsed, text = time.monotonic() - self._began, self._output.decode(errors="replace")
+            rules = self._recorder.plugins.early_stops
+            reasons = (rule.hopeless(state, run, elapsed, text) for rule in rules)
+            self._pruned = next(filter(None, reasons), "")
+
+    def record(self, finished: RunFinished) -> None:
+        """Store the run's end together with the findings on it, so that no run is left unread."""
+        writer = self._recorder.writer
+        with writer.transaction() as state:
+            writer.append(finished)
+            run = state.runs[finished.run]
+            for name in self.changed_inputs[:1]:
+                spoiled = Finding(f"The linked input {name} changed during the run.", "rejected")
+                writer.append(recorded("core", spoiled, run.experiment, run.key))
+            if run.outcome == RunOutcome.EXITED:
+                output = Output(writer.log.blobs, run)
+                for name, verifier in self._recorder.plugins.rules.verifiers.items():
+                    if finding := verifier.read(state, run, output):
+                        writer.append(recorded(name, finding, run.experiment, run.key))
+
+    def _poll(self, cancel: threading.Event) -> RunFinished | None:
+        if (status := self._ask(cancel)) is None:
+            return None
+        self._offset += len(status.output)
+        self._output, self._waiting = (self._output + status.output)[-_KEPT_OUTPUT:], status.detail
+        if status.state == "lost":
+            error = f"A job was lost: {status.detail}"
+            return self._finished(JobResult(outcome=RunOutcome.RETRY, error=error))
+        if status.state == "done":
+            if status.result is None:
+                raise TrialogError(
+                    f"The backend {self._config.backend} reported a job as done, with no `result`. "
+                    "See: python -m pydoc trialog.JobResult"
+                )
+            self.changed_inputs = inputs.changed(self._recorder.project.root, self._inputs)
+            return self._finished(status.result)
+        if status.output:
+            self._publish()
+        if status.state == "running" and self._began is None:
+            self._began = time.monotonic()
+        return None
+
+    def _ask(self, cancel: threading.Event) -> JobStatus | None:
+        """The job's status, however many tries that takes. None if cancelled meanwhile."""
+        config, failures, retries, since = self._config, 0, 0, time.monotonic()
+        while True:
+            try:
+                if not self._ensured:
+                    self._backend.ensure(self._job)
+                    self._ensured = True
+                return self._backend.poll(self._job.key, self._offset, _POLL)
+            except (InfrastructureError, OSError) as error:
+                # The job may be alive behind a broken connection, so it is never given up here.
+                remedy = error.remedy if isinstance(error, InfrastructureError) else "retry"
+                since = since if failures else time.monotonic()
+                failures, retries = failures + 1, retries + (remedy == "retry")
+                patient = time.monotonic() - since < config.max_wait
+                if remedy == "stop" or retries >= config.max_failures or not patient:
+                    raise InfrastructureError(str(error), "stop") from error
+                self._waiting = str(error)
+                if cancel.wait(min(60.0, budgets.pause(config.backoff, failures))) or self._pruned:
+                    return None
+
+    def _cancel(self) -> RunFinished:
+        self._backend.cancel(self._job.key)
+        if not self._pruned:
+            return RunFinished(run=self._job.key, outcome=RunOutcome.CANCELLED)
+        elapsed = time.monotonic() - (self._began or time.monotonic())
+        return self._finished(
+            JobResult(
+                outcome=RunOutcome.PRUNED, duration=elapsed, output=self._output, error=self._pruned
+            )
+        )
+
+    def _finished(self, result: JobResult) -> RunFinished:
+        put = self._recorder.project.log.blobs.put
+        return RunFinished(
+            run=self._job.key,
+            outcome=result.outcome,
+            exit_code=result.exit_code,
+            duration=result.duration,
+            output=put(result.output),
+            stdout=put(result.stdout),
+            files={name: put(path.read_bytes()) for name, path in result.files.items()},
+            host=result.host,
+            device=self._job.device,
+            touched=result.touched,
+            error=result.error,
+        )
 
     def _publish(self) -> None:
         """Keep `Project.live_output` current. Failing to must not cost the run."""
@@ -52,112 +242,8 @@ class JobWatch:
             with suppress(OSError):
                 self._live.parent.mkdir(mode=0o700, exist_ok=True)
                 draft = self._live.with_suffix(".new")
-                draft.write_bytes(self.output[-_LIVE_OUTPUT:])
+                draft.write_bytes(self._output[-_LIVE_OUTPUT:])
                 draft.replace(self._live)
-
-    def _watch(self, cancel: threading.Event, tick: Callable[[], None]) -> list[Event]:
-        key, ensured, offset = self.job.key, False, 0
-        failures, retries, since = 0, 0, 0.0
-        while not (cancel.is_set() or self.pruned):
-            tick()
-            try:
-                if not ensured:
-                    self._backend.ensure(self.job)
-                    ensured = True
-                status = self._backend.poll(key, offset, _POLL)
-            except (InfrastructureError, OSError) as error:
-                # The job may be alive behind a broken connection, so it is never given up here.
-                remedy = error.remedy if isinstance(error, InfrastructureError) else "retry"
-                since = since if failures else time.monotonic()
-                failures, retries = failures + 1, retries + (remedy == "retry")
-                patient = time.monotonic() - since < self._config.max_wait
-                if remedy == "stop" or retries >= self._config.max_failures or not patient:
-                    raise InfrastructureError(str(error), "stop") from error
-                self.waiting = str(error)
-                cancel.wait(min(60.0, budgets.pause(self._config.backoff, failures)))
-                continue
-            failures = retries = 0
-            offset += len(status.output)
-            self.output, self.waiting = (self.output + status.output)[-_KEPT_OUTPUT:], status.detail
-            if status.output and status.state != "done":
-                self._publish()
-            if status.state == "running" and self.began is None:
-                self.began = time.monotonic()
-            if status.state == "lost":
-                return [
-                    RunFinished(
-                        run=key, outcome=RunOutcome.RETRY, error=f"A job was lost: {status.detail}"
-                    )
-                ]
-            if status.state == "done" and (result := status.result):
-                put = self._project.log.blobs.put
-                finished = RunFinished(
-                    run=key,
-                    outcome=result.outcome,
-                    exit_code=result.exit_code,
-                    duration=result.duration,
-                    output=put(result.output),
-                    stdout=put(result.stdout),
-                    files={name: put(path.read_bytes()) for name, path in result.files.items()},
-                    host=result.host,
-                    device=self.job.device,
-                    touched=result.touched,
-                    error=result.error,
-                )
-                return [finished, *self._spoiled_inputs()]
-        if self.detach:
-            return []
-        self._backend.cancel(key)
-        if not self.pruned:
-            return [RunFinished(run=key, outcome=RunOutcome.CANCELLED)]
-        blob = self._project.log.blobs.put(self.output)
-        elapsed = time.monotonic() - (self.began or time.monotonic())
-        return [
-            RunFinished(
-                run=key,
-                outcome=RunOutcome.PRUNED,
-                exit_code=None,
-                duration=elapsed,
-                output=blob,
-                error=self.pruned,
-            )
-        ]
-
-    def _spoiled_inputs(self) -> list[Event]:
-        return [
-            VerificationRecorded(
-                verifier="core",
-                run=self.job.key,
-                veto=Status.REJECTED,
-                reason=f"The linked input {name} changed during the run.",
-            )
-            for name in inputs.changed(self._project.root, self._inputs)[:1]
-        ]
-
-
-def record_run(writer: StudyWriter, rules: Rules, events: list[Event]) -> None:
-    """Store a run's end together with the findings on it, so that no run is left unread."""
-    finished, *vetoes = events
-    assert isinstance(finished, RunFinished)
-    with writer.transaction() as state:
-        writer.append(finished)
-        run = state.runs[finished.run]
-        for veto in vetoes:
-            assert isinstance(veto, VerificationRecorded)
-            writer.append(
-                VerificationRecorded(
-                    verifier="core",
-                    experiment=run.experiment,
-                    run=run.key,
-                    veto=veto.veto,
-                    reason=veto.reason,
-                )
-            )
-        if run.outcome == "exited":
-            output = Output(writer.log.blobs, run)
-            for name, verifier in rules.verifiers.items():
-                if finding := verifier.read(state, run, output):
-                    writer.append(recorded(name, finding, run.experiment, run.key))
 
 
 def clean_up(backend: Backend, key: str) -> None:

@@ -1,4 +1,4 @@
-"""An agent's turn, from a fresh worktree to the events that it leaves. Runs on a worker thread."""
+"""The one way to take an agent's turn: prepare it, record it, run it, and pin what it wrote."""
 
 import os
 import re
@@ -7,91 +7,229 @@ import threading
 import time
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
+from typing import Any
 
 import msgspec
 
+from .. import events as ev
 from ..diagnostics import logger
-from ..events import Event, SessionFinished, StudyReconfigured, TurnOutcome, Usage
+from ..events import Event, SessionFinished, Status, TurnOutcome, Usage
 from ..git import inputs
 from ..git.commands import GitError
+from ..git.turn_checkout import TurnCheckout, abandoned
+from ..git.worktree import IN_USE, Worktree
 from ..model import budgets
-from ..model.agents import Entry, Harness, Turn, TurnResult
+from ..model.agents import Entry, Harness, Turn, TurnResult, compose_brief
 from ..model.config import Config, Prices
 from ..model.errors import InfrastructureError
-from ..model.state import Session, State
+from ..model.state import State
 from ..project import Project
+from ..store.writer import StudyWriter
 from . import proposals
-from .berth import Berth
+from .planner import StartTurn, turns
+from .proposals import Work
+from .recorder import Recorder
 
 _TRANSCRIPT_BYTES, _ENTRY_CHARACTERS = 8 * 2**20, 20_000
 _FULL = Entry("info", "The transcript has reached its limit of 8 MB. The rest is not stored.")
 _SLEPT = 20.0
+_NAMED_PATHS = 20
 
 
-def scratch_folder(project: Project) -> TemporaryDirectory[str]:
-    (project.cache_dir / "turns").mkdir(parents=True, exist_ok=True)
-    return TemporaryDirectory(dir=project.cache_dir / "turns", ignore_cleanup_errors=True)
+class AgentTurn:
+    """One turn of one agent, for the loop, a session or a workflow.
+
+    Making it prepares it. Then call `record`, one of the `take` methods, and `close`.
+    """
+
+    def __init__(
+        self,
+        recorder: Recorder,
+        step: StartTurn,
+        harness: Harness,
+        folder: Path,
+        prompt: str | None = None,
+        env: dict[str, str] | None = None,
+        **fields: Any,
+    ) -> None:
+        """With no `prompt`, the brief is made of the plugins' sections. `fields` go into `Turn`."""
+        project, state = recorder.project, recorder.writer.refresh()
+        self.key = state.next_session
+        self._recorder, self._project, self._step = recorder, project, step
+        self._harness, self._config = harness, state.config
+        (project.cache_dir / "turns").mkdir(parents=True, exist_ok=True)
+        self._scratch = TemporaryDirectory(
+            dir=project.cache_dir / "turns", ignore_cleanup_errors=True
+        )
+        left = state.config.max_cost and max(0.01, state.config.max_cost - budgets.spent(state))
+        turn = Turn(
+            worktree=folder,
+            brief=prompt or "",
+            scratch=Path(self._scratch.name),
+            env=_environment(state, step.experiment, folder) | (env or {}),
+            timeout=state.config.turn_timeout,
+            model=step.model,
+            max_cost=left,
+            experiment=step.experiment,
+            parent=next(iter(step.origin.parents), None),
+            origin=step.origin,
+            choice=step.choice,
+            seed=state.seed("turn", step.experiment),
+            history=tuple(state.experiments.values()),
+            **fields,
+        )
+        if prompt is None:
+            writers = recorder.plugins.brief_sections
+            sections = [section for writer in writers for section in writer.sections(state, turn)]
+            turn = replace(turn, brief=compose_brief(sections))
+        for preparer in recorder.plugins.preparers:
+            turn = preparer.prepare(turn, state)
+        if step.origin.purpose != ev.Purpose.MANUAL:  # what the user types goes out as typed
+            turn = replace(turn, brief=project.log.mask(turn.brief))
+        self._turn = replace(turn, playbook=project.log.mask(turn.playbook))
+        self._started = ev.SessionStarted(
+            session=self.key,
+            harness=step.harness,
+            brief=project.log.blobs.put(self._turn.brief),
+            playbook=project.log.blobs.put(self._turn.playbook) if turn.playbook else None,
+            model=step.model,
+            experiment=step.experiment,
+            origin=step.origin,
+        )
+
+    def record(self) -> bool:
+        """Record its start. False if another turn has taken its numbers or the last budget."""
+        with self._recorder.writer.transaction() as state:
+            free = self._step.experiment in (None, state.next_number)
+            if not free or self.key != state.next_session or budgets.exhausted(state, time.time()):
+                return False
+            self._recorder.writer.append(self._started)
+        return True
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+    def take(self, cancel: threading.Event) -> tuple[TurnResult, SessionFinished]:
+        """Let the harness work, and describe how that went, whatever it does."""
+        turn, log, transcript = self._turn, self._project.log, bytearray()
+
+        def emit(entry: Entry) -> None:
+            if len(transcript) < _TRANSCRIPT_BYTES:
+                text = log.mask(entry.text)[:_ENTRY_CHARACTERS]
+                transcript.extend(msgspec.json.encode(replace(entry, text=text)) + b"\n")
+                if len(transcript) >= _TRANSCRIPT_BYTES:
+                    transcript.extend(msgspec.json.encode(_FULL) + b"\n")
+            turn.emit(entry)
+
+        wall, steady, result = time.time(), time.monotonic(), TurnResult()
+        try:
+            result = self._harness.take_turn(replace(turn, emit=emit, cancel=cancel))
+            self._project.require_space()
+        except InfrastructureError as error:
+            result = TurnResult(str(error), result.usage, error.remedy)
+        except Exception as error:
+            logger().debug("harness raised", exc_info=True)
+            text = f"The harness failed: {type(error).__name__}: {error}"
+            result = TurnResult(text, failure="stop")
+        slept = (time.time() - wall) - (time.monotonic() - steady) > _SLEPT and not turn.interactive
+        outcome = "interrupted" if cancel.is_set() or slept else result.failure or "ok"
+        usage = _priced(result.usage, self._config.prices, outcome)
+        cause = "The machine slept." if slept else result.text[-2000:] if result.failure else ""
+        return replace(result, usage=usage), SessionFinished(
+            session=self.key,
+            outcome=TurnOutcome(outcome),
+            usage=usage,
+            transcript=log.blobs.put(bytes(transcript)) if transcript else None,
+            error=cause,
+        )
+
+    def take_in(
+        self, checkout: TurnCheckout, base: str, cancel: threading.Event, proposes: bool
+    ) -> tuple[TurnResult, SessionFinished, Work | None]:
+        """Take the turn on `base` in a throw-away checkout.
+
+        If it `proposes` and goes well, its work is returned for the caller to pin. Whatever else
+        it wrote is pinned here. The caller then vacates the checkout.
+        """
+        project, study, worktree = self._project, self._recorder.writer.id, checkout.worktree
+        try:
+            checkout.occupy(base, study, self.key)
+        except (GitError, OSError) as error:
+            failure = SessionFinished(session=self.key, outcome=TurnOutcome.RETRY, error=str(error))
+            return TurnResult(), failure, None
+        result, finished = self.take(cancel)
+        proposes = proposes and finished.outcome == TurnOutcome.OK
+        scoped = self._step.experiment is not None
+        finished, work = _save(
+            project, self._config, worktree, base, study, finished, scoped, proposes
+        )
+        return result, finished, work if proposes else None
 
 
-def new_turn(state: State, session: Session, brief: str, tree: Path, scratch: Path) -> Turn:
-    config = state.config
-    env = {
-        k: v
-        for k, v in os.environ.items()
-        if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+def _save(
+    project: Project,
+    config: Config,
+    worktree: Worktree,
+    base: str,
+    study: str,
+    finished: SessionFinished,
+    scoped: bool,
+    proposes: bool,
+) -> tuple[SessionFinished, Work | None]:
+    """Store a turn's edits, and pin them unless a proposal is going to hold them all."""
+    git, commit = project.git, None
+    try:
+        work = proposals.capture(project, config, worktree, base, scoped)
+        held = work.tree if proposes and (scoped or not work.refusal) else None
+        if work.everything != (held or git.resolve(f"{base}^{{tree}}")):
+            commit = git.commit(work.everything, [base], f"edits of turn {finished.session}")
+            git.pin(study, commit)
+    except (GitError, OSError) as error:
+        cause = f"The agent's work could not be committed: {error}{_set_aside(project, worktree)}"
+        outcome = TurnOutcome.RETRY if finished.outcome == TurnOutcome.OK else finished.outcome
+        cause = f"{finished.error} {cause}".lstrip()
+        return msgspec.structs.replace(finished, outcome=outcome, error=cause), None
+    names = tuple(project.log.mask(path) for path in work.left_out[:_NAMED_PATHS])
+    return msgspec.structs.replace(finished, commit=commit, left_out=names), work
+
+
+def _set_aside(project: Project, worktree: Worktree) -> str:
+    """Move files that git would not take out of the checkout's way, and say where they are."""
+    if worktree.path.is_symlink() or not worktree.path.is_dir():
+        return ""
+    (project.cache_dir / "unsaved").mkdir(exist_ok=True)
+    folder = worktree.path.rename(mkdtemp(dir=project.cache_dir / "unsaved"))
+    return f" Its files are in {folder}."
+
+
+def end_dead_turns(project: Project, writer: StudyWriter) -> None:
+    """Record the end of the turns that died with the last driver, and pin what they wrote."""
+    state = writer.state
+    ends = {
+        turn.key: SessionFinished(session=turn.key, outcome=TurnOutcome.INTERRUPTED, error=ev.DIED)
+        for turn in turns(state)
     }
-    env |= {"PWD": str(tree), "TRIALOG_STUDY": state.id, "TRIALOG_SESSION": session.key}
+    for key, base, worktree in abandoned(project, state.id):
+        if finished := ends.pop(key, None):
+            scoped = state.sessions[key].experiment is not None
+            saved = _save(project, state.config, worktree, base, state.id, finished, scoped, False)
+            writer.append(saved[0])
+        (worktree.home / IN_USE).unlink()
+    writer.append(*ends.values())
+
+
+def _environment(state: State, experiment: int | None, folder: Path) -> dict[str, str]:
+    dropped = "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"
+    env = {name: value for name, value in os.environ.items() if name not in dropped}
+    env |= {"PWD": str(folder), "TRIALOG_STUDY": state.id, "TRIALOG_SESSION": state.next_session}
     # Last, so that the agent finds `trialog` without getting Trialog's own Python.
     env["PATH"] = os.pathsep.join([env.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-    if session.experiment is not None:
-        env["TRIALOG_EXPERIMENT"] = str(session.experiment)
-    if not config.agent_gpus:
+    if experiment is not None:
+        env["TRIALOG_EXPERIMENT"] = str(experiment)
+    if not state.config.agent_gpus:
         env |= dict.fromkeys(("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"), "")
-    others = budgets.spent(state) - state.cost / max(1, state.priced_turns)  # less this turn
-    left = config.max_cost and max(0.01, config.max_cost - others)
-    return Turn(
-        *(tree, brief, scratch, env, config.turn_timeout),
-        model=session.model,
-        max_cost=left,
-        experiment=session.experiment,
-        parent=next(iter(session.origin.parents), None),
-        seed=state.seed("turn", session.experiment),
-        history=tuple(state.experiments.values()),
-    )
-
-
-def take(
-    project: Project, config: Config, key: str, harness: Harness, turn: Turn
-) -> tuple[TurnResult, SessionFinished]:
-    """Let the harness work, and describe how that went, whatever it does."""
-    transcript, listener = bytearray(), turn.emit
-
-    def emit(entry: Entry) -> None:
-        if len(transcript) < _TRANSCRIPT_BYTES:
-            text = project.log.mask(entry.text)[:_ENTRY_CHARACTERS]
-            transcript.extend(msgspec.json.encode(replace(entry, text=text)) + b"\n")
-            if len(transcript) >= _TRANSCRIPT_BYTES:
-                transcript.extend(msgspec.json.encode(_FULL) + b"\n")
-        listener(entry)
-
-    wall, steady, result = time.time(), time.monotonic(), TurnResult()
-    try:
-        result = harness.take_turn(replace(turn, emit=emit))
-        project.require_space()
-    except InfrastructureError as error:
-        result = TurnResult(str(error), result.usage, error.remedy)
-    except Exception as error:
-        logger().debug("harness raised", exc_info=True)
-        result = TurnResult(f"The harness failed: {type(error).__name__}: {error}", failure="stop")
-    slept = (time.time() - wall) - (time.monotonic() - steady) > _SLEPT and not turn.interactive
-    outcome = "interrupted" if turn.cancel.is_set() or slept else result.failure or "ok"
-    usage = _priced(result.usage, config.prices, outcome)
-    cause = "The machine slept." if slept else result.text[-2000:] if result.failure else ""
-    blob = project.log.blobs.put(bytes(transcript)) if transcript else None
-    return replace(result, usage=usage), SessionFinished(
-        session=key, outcome=TurnOutcome(outcome), usage=usage, transcript=blob, error=cause
-    )
+    return env
 
 
 def _priced(usage: Usage, prices: Prices, outcome: str) -> Usage:
@@ -106,75 +244,80 @@ def _priced(usage: Usage, prices: Prices, outcome: str) -> Usage:
 
 
 class LoopTurn:
-    """One of the loop's turns. It is made on the driver's thread, and `work` runs on another."""
+    """A turn of the loop, and the events that it leaves. `work` has a thread of its own."""
 
-    def __init__(
-        self, project: Project, state: State, session: Session, harness: Harness, free: list[Berth]
-    ) -> None:
-        """It takes a worktree from `free`, or a new one, and leaves it there afterwards."""
-        self._project, self._session, self._harness = project, session, harness
+    def __init__(self, recorder: Recorder, step: StartTurn, checkout: TurnCheckout) -> None:
+        state, harness = recorder.writer.state, recorder.plugins.harnesses[step.harness]
+        self._project, self._step, self._checkout = recorder.project, step, checkout
         self._study, self._config, self._inputs = state.id, state.config, state.inputs
-        self._parent = state.experiments[session.origin.parents[0]]
-        self._rival = state.experiments[session.origin.rival or 0]
-        self._free, self._timed = free, state.timed
-        self._berth = free.pop(0) if free else Berth(project, state.config.link)
-        self._worktree = self._berth.worktree
-        self._scratch = scratch_folder(project)
-        brief = project.log.blobs.text(session.brief)
-        self.turn = new_turn(state, session, brief, self._worktree.path, Path(self._scratch.name))
+        self._parent = state.experiments[step.origin.parents[0]]
+        self._rival = state.experiments[step.origin.rival or 0]
+        self._timed = state.timed
+        self.agent = AgentTurn(recorder, step, harness, checkout.worktree.path)
+        self.changed_inputs: list[str] = []
 
     def work(self, cancel: threading.Event) -> list[Event]:
+        base = proposals.commit_of(self._project.git, self._parent, self._rival)
+        number = self._step.experiment
         try:
-            try:
-                self._berth.occupy(self._parent.commit or "")
-            except (GitError, OSError) as error:
-                return [
-                    SessionFinished(
-                        session=self._session.key, outcome=TurnOutcome.RETRY, error=str(error)
-                    )
-                ]
-            turn = replace(self.turn, cancel=cancel)
-            result, finished = take(
-                self._project, self._config, self._session.key, self._harness, turn
-            )
-            if finished.outcome != "ok":
-                return [finished]
-            if self._session.experiment is None:
-                return self._directions(result, finished)
-            try:
-                return [finished, *self._proposal(self._session.experiment, result)]
-            except (GitError, OSError) as error:
-                cause = f"The agent's work could not be committed: {error}"
-                return [msgspec.structs.replace(finished, outcome="retry", error=cause)]
+            result, finished, work = self.agent.take_in(self._checkout, base, cancel, bool(number))
         finally:
-            self._scratch.cleanup()
-            if not (self._timed or cancel.is_set()):  # nothing may overlap a timed run
-                self._berth.tidy(self._rival.commit or "")
-            self._free.append(self._berth)
+            self.agent.close()
+        text, events = self._project.log.mask(result.text), list[Event]([finished])
+        if number and work:
+            try:
+                events += self._proposal(number, text, result, work)
+            except GitError as error:
+                where = _set_aside(self._project, self._checkout.worktree)
+                events = [_failed(finished, f"The work could not be committed: {error}{where}")]
+        elif finished.outcome == TurnOutcome.OK:
+            events = self._directions(text, finished)
+        self._checkout.vacate()
+        if not (self._timed or cancel.is_set()):  # nothing may overlap a timed run
+            self._checkout.reset_soon(self._rival.commit or "")
+        return events
 
-    def _directions(self, result: TurnResult, finished: SessionFinished) -> list[Event]:
-        text = self._project.log.mask(result.text)
+    def _directions(self, text: str, finished: SessionFinished) -> list[Event]:
         found = re.findall(r"^[ \t*_#>\d.-]*direction[*_]*:[*_]*\s*(.{1,300})", text, re.I | re.M)
         if not found:
             cause = "The planning turn named no direction. Name them with --explore."
-            return [msgspec.structs.replace(finished, outcome="retry", error=cause)]
+            return [_failed(finished, cause)]
         directions = list(dict.fromkeys(found))[: self._config.plan_directions]
-        return [finished, StudyReconfigured(changes={"directions": directions})]
+        return [finished, ev.StudyReconfigured(changes={"directions": directions})]
 
-    def _proposal(self, number: int, result: TurnResult) -> list[Event]:
-        description, hypothesis = proposals.read_message(self._project.log.mask(result.text))
-        tree = self._worktree.snapshot()
-        events = proposals.propose(
-            *(self._project.git, self._study, number, tree, [self._parent], self._rival),
-            *(self._session.origin, description),
+    def _proposal(self, number: int, text: str, result: TurnResult, work: Work) -> list[Event]:
+        description, hypothesis = proposals.read_message(text)
+        proposal = proposals.propose(
+            *(self._project.git, self._study, number, work.tree),
+            parents=[self._parent],
+            rival=self._rival,
+            origin=self._step.origin,
+            description=description,
             hypothesis=hypothesis,
-            session=self._session.key,
+            session=self.agent.key,
             params=result.params,
         )
-        if spoiled := inputs.changed(self._worktree.path, self._inputs):
-            reason = f"The linked input {spoiled[0]} was changed during the agent's turn."
-            events.append(proposals.veto(number, "rejected", reason))
-        elif tree == self._parent.tree and (ignored := self._worktree.ignored()):
+        fault = self._fault(work)
+        return [proposal, proposals.veto(number, *fault, work.flags)] if fault else [proposal]
+
+    def _fault(self, work: Work) -> tuple[Status, str] | None:
+        worktree = self._checkout.worktree
+        self.changed_inputs = inputs.changed(worktree.path, self._inputs)
+        if self.changed_inputs:
+            name = self.changed_inputs[0]
+            return Status.REJECTED, f"The linked input {name} was changed during the agent's turn."
+        if work.refusal:
+            return Status.REJECTED, work.refusal
+        if work.tree != self._parent.tree:
+            return None
+        if work.left_out:
+            names = ", ".join(work.left_out[:3])
+            return Status.NO_CHANGE, f"All that it changes is outside the scope ({names})."
+        if ignored := worktree.ignored():
             reason = f"Only files that git ignores were written ({ignored[0]}); no run sees those."
-            events.append(proposals.veto(number, "no-change", reason))
-        return events
+            return Status.NO_CHANGE, reason
+        return None
+
+
+def _failed(finished: SessionFinished, cause: str) -> SessionFinished:
+    return msgspec.structs.replace(finished, outcome=TurnOutcome.RETRY, error=cause)

@@ -10,6 +10,7 @@ from ..events import Origin, Usage
 from .errors import Remedy
 from .rules import Choice
 from .state import Experiment, State
+from .text import shorten
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,17 @@ class Section:
     text: str
     priority: int = 50
     max_bytes: int | None = 2000
+
+
+def compose_brief(sections: Iterable[Section]) -> str:
+    """The sections as one text: in order of priority, each cut to its limit."""
+    parts = []
+    for section in sorted(sections, key=lambda section: -section.priority):
+        text = (
+            section.text if section.max_bytes is None else shorten(section.text, section.max_bytes)
+        )
+        parts += [f"## {section.title}\n{text}"] if text else []
+    return "\n\n".join(parts) + "\n"
 
 
 class BriefSections(Protocol):

@@ -1,9 +1,10 @@
-"""When to start no further turn. Pure."""
+"""The budgets and other reasons to start no further turn. Pure."""
 
-from ..engine.actions import Stop
+from .bench import Stop
 from .state import State, Streak
 from .summary import count, number
 
+STOPPED = Stop("stopped", False, "Stopped on request.")
 _LONGEST_PAUSE = 600.0
 
 
@@ -13,8 +14,14 @@ def spent(state: State) -> float:
     return state.cost + state.unpriced_turns * mean
 
 
+def worked(state: State, now: float) -> float:
+    """The seconds that count against `max_time`."""
+    running = 0.0 if state.stopped else max(0.0, now - state.time)
+    return state.elapsed + state.manual_time + running
+
+
 def exhausted(state: State, now: float) -> Stop | None:
-    """Money, tokens and time, which hold for every kind of turn."""
+    """The budget that allows no further turn, in the loop, a session or a workflow."""
     config = state.config
     if config.max_cost and spent(state) >= config.max_cost - 1e-9:
         return Stop("max-cost", True, f"The budget of ${config.max_cost:g} is spent.")
@@ -22,14 +29,13 @@ def exhausted(state: State, now: float) -> Stop | None:
     mean = (state.tokens or 0) / max(1, len(state.sessions) - in_flight)
     if config.max_tokens and (state.tokens or 0) + in_flight * mean >= config.max_tokens:
         return Stop("max-tokens", True, f"The budget of {config.max_tokens:,} tokens is spent.")
-    running = 0.0 if state.stopped else max(0.0, now - state.time)
-    if config.max_time and state.elapsed + running >= config.max_time:
+    if config.max_time and worked(state, now) >= config.max_time:
         return Stop("max-time", True, f"The time limit of {config.max_time:g} s has passed.")
-    return None
+    return _unmetered(state)
 
 
 def reached(state: State) -> Stop | None:
-    """The ends that only the loop has."""
+    """The end that the loop has come to: its target, its iterations, or a lack of progress."""
     config = state.config
     best = None if state.champion is None else state.experiments[state.champion].value
     if config.target is not None and best is not None and (best - config.target) * config.sign >= 0:
@@ -49,13 +55,20 @@ def reached(state: State) -> Stop | None:
             f"{state.empty_streak} proposals in a row held nothing new. The last: {last.reason} "
             f"See what the agent did with `trialog show {last.number} --transcript`.",
         )
+    if state.rejection_streak >= config.max_empty:
+        last = state.experiments[state.last_rejected]
+        return Stop(
+            "same-rejection",
+            False,
+            f"{state.rejection_streak} proposals in a row were rejected for one reason: "
+            f"{last.reason} Remove the cause, or tell the agent with `trialog steer`, and resume.",
+        )
     return None
 
 
-def unmetered(state: State) -> Stop | None:
+def _unmetered(state: State) -> Stop | None:
     """A budget that cannot be counted must not pass for one that holds."""
-    last = state.sessions[next(reversed(state.sessions))] if state.sessions else None
-    if last is None or last.outcome != "ok":
+    if not state.last_harness:
         return None
     if state.config.max_cost and not state.priced_turns:
         what, fix = "cost", "Set `prices`, or resume with --set max_cost=none."
@@ -64,12 +77,12 @@ def unmetered(state: State) -> Stop | None:
     else:
         return None
     return Stop(
-        "unmetered", False, f"{last.harness} reported no {what} to hold the budget to. {fix}"
+        "unmetered", False, f"{state.last_harness} reported no {what} to hold the budget to. {fix}"
     )
 
 
 def hopeless(state: State, streak: Streak | None, reason: str) -> Stop | None:
-    """Stop once waiting and retrying have had their chance."""
+    """The stop after a streak of failures, once waiting and retrying have had their chance."""
     config = state.config
     if streak and streak.remedy == "done":
         return Stop("exhausted", True, streak.error)
@@ -84,8 +97,10 @@ def hopeless(state: State, streak: Streak | None, reason: str) -> Stop | None:
 
 
 def pause(backoff: float, failures: int) -> float:
+    """Seconds to wait after this many failures in a row."""
     return float(min(_LONGEST_PAUSE, backoff * 2 ** min(failures - 1, 30)))
 
 
 def pausing(state: State, streak: Streak | None, now: float) -> bool:
+    """Whether the pause after the streak's last failure is still going."""
     return streak is not None and now < streak.last + pause(state.config.backoff, streak.count)

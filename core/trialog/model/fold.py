@@ -4,6 +4,7 @@
 quadratic. The result depends on the events alone.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -46,6 +47,8 @@ def _started(state: State, event: ev.StudyStarted) -> None:
 def _reconfigured(state: State, event: ev.StudyReconfigured) -> None:
     state.config = msgspec.convert(msgspec.to_builtins(state.config) | event.changes, Config)
     state.protected += event.protected
+    if event.changes.keys() & {"prices", "harness", "agents", "model"}:
+        state.last_harness = ""
 
 
 def _forked(state: State, event: ev.StudyForked) -> None:
@@ -63,14 +66,12 @@ def _note_withdrawn(state: State, event: ev.NoteWithdrawn) -> None:
 
 
 def _resumed(state: State, event: ev.StudyResumed) -> None:
-    if state.stopped and state.stopped.reason == "canary":
-        state.canaries = []
     state.stopped, state.stop_requested = None, False
     state.turn_failures = state.run_failures = None
-    state.empty_streak = 0
+    state.empty_streak = state.rejection_streak = 0
     baseline = state.experiments.get(0)
     if state.config.direction and state.champion is None and baseline and state.decided:
-        # A failed baseline gets another try: the user has had the chance to mend its cause.
+        # A failed baseline gets another try: the user has had the chance to fix its cause.
         fresh = Experiment(0, baseline.commit, baseline.tree, baseline.description, baseline.origin)
         state.experiments[0] = state.open_experiments[0] = fresh
         state.measurements, state.decided = [], [n for n in state.decided if n]
@@ -93,10 +94,20 @@ def _take(state: State, number: int) -> None:
     state.highest = max(state.highest, number)
 
 
+def _manual(session: Session) -> bool:
+    return session.origin.purpose == ev.Purpose.MANUAL
+
+
 def _session_started(state: State, event: ev.SessionStarted) -> None:
+    going = (
+        it.clock + state.time - it.started for it in state.open_sessions.values() if _manual(it)
+    )
+    clock = max([state.elapsed + state.manual_time, *going])
     state.sessions[event.session] = state.open_sessions[event.session] = Session(
         *(event.session, event.harness, event.model, event.brief, event.experiment, event.origin),
         playbook=event.playbook,
+        started=state.time,
+        clock=clock,
     )
     state.unpriced_turns += 1
     if event.experiment is not None:
@@ -120,7 +131,13 @@ def _session_finished(state: State, event: ev.SessionFinished) -> None:
         state.tokens = sum(count or 0 for count in counts)
     if session.experiment is not None:
         state.released.add(session.experiment)
-    if session.origin.purpose == "manual":
+    if event.outcome == "ok" and session.origin.tag != ev.INTERACTIVE:
+        state.last_harness = session.harness
+    if not event.error.startswith(ev.DIED):
+        session.seconds = state.time - session.started
+    if _manual(session):  # its time counts once, however many turns and drivers shared it
+        ended = session.clock + (session.seconds or 0.0)
+        state.manual_time = max(state.manual_time, ended - state.elapsed)
         return
     if failed:
         state.turn_failures = _extend(state.turn_failures, state.time, event.outcome, event.error)
@@ -184,9 +201,6 @@ def _run_finished(state: State, event: ev.RunFinished) -> None:
     run.touched, run.error = event.touched, event.error
     if event.outcome in RESULTS:
         state.run_failures = None
-        broken = state.canaries and run.commit == state.canaries[0].commit
-        if broken or run.purpose in ("canary", "canary-control"):
-            state.canaries.append(run)
     elif event.outcome in REMEDIES:
         state.run_failures = _extend(state.run_failures, state.time, event.outcome, event.error)
 
@@ -255,8 +269,24 @@ def _decided(state: State, event: ev.DecisionMade) -> None:
     if experiment.origin.purpose in ("propose", "repair", "resolve"):
         state.empty_streak = state.empty_streak + 1 if status in EMPTY else 0
         state.since_gain += 1
+        _count_rejection(state, experiment)
     if status == "keep" and "simplification" not in event.flags:
         state.since_gain = 0
+
+
+def _count_rejection(state: State, experiment: Experiment) -> None:
+    if experiment.status != ev.Status.REJECTED:
+        state.rejection_streak = 0
+        return
+    same = _cause(experiment) == _cause(state.experiments.get(state.last_rejected, experiment))
+    state.rejection_streak = state.rejection_streak + 1 if same else 1
+    state.last_rejected = experiment.number
+
+
+def _cause(experiment: Experiment) -> str:
+    """A rejection's first sentence. Its numbers count only if a run measured them."""
+    sentence = experiment.reason.partition(". ")[0].removesuffix(".")
+    return sentence if experiment.runs else re.sub(r"\d[\d.,]*", "", sentence)
 
 
 def _step(state: State, key: str, name: str) -> Step:
@@ -269,11 +299,8 @@ def _step_started(state: State, event: ev.StepStarted) -> None:
 
 def _step_charged(state: State, event: ev.StepCharged) -> None:
     step = state.steps[event.step]
-    before, step.charged = (
-        step.charged
-        or ev.StepCharged(step=step.key, cost_usd=0.0, priced_turns=0, unpriced_turns=0),
-        event,
-    )
+    nothing = ev.StepCharged(step=step.key, cost_usd=0.0, priced_turns=0, unpriced_turns=0)
+    before, step.charged = step.charged or nothing, event
     state.cost += event.cost_usd - before.cost_usd
     state.priced_turns += event.priced_turns - before.priced_turns
     state.unpriced_turns += event.unpriced_turns - before.unpriced_turns

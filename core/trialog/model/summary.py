@@ -71,6 +71,8 @@ def describe(state: State, experiment: Experiment) -> dict[str, Any]:
         "flags": list(experiment.flags),
         "evidence": experiment.evidence,
         "files": [change.path for change in experiment.changes],
+        "left_out": list(session.left_out) if session else [],
+        "left_out_commit": session.commit if session else None,
         "runs": len(experiment.runs),
         "harness": session.harness if session else None,
         "model": session.model or None if session else None,

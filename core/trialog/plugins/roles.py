@@ -56,7 +56,7 @@ ROLES = {
     "starter": Role("trialog_starters", "Starter", {"start": (Stop, NoneType)}),
     "finisher": Role("trialog_finishers", "Finisher", {"finish": ()}),
     "workflow": Role("trialog_workflows", "Workflow", {"needs_agent": (), "run": ()}),
-    "driver": Role("trialog_drivers", "Driver", {"drive": ()}),
+    "driver": Role("trialog_drivers", "Driver", {"check": (), "drive": ()}),
     "command": Role("trialog_commands"),
     "tool": Role("trialog_tools"),
 }

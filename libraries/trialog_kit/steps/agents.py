@@ -1,28 +1,32 @@
 """A step in which an agent takes a turn, in a throw-away worktree."""
 
-from dataclasses import replace
-from pathlib import Path
 from threading import Lock
 
 import msgspec
 
 from trialog.api import readiness
-from trialog.engine import proposals, turns
-from trialog.engine.actions import Stop
-from trialog.engine.berth import Berth
-from trialog.events import Change, Origin, Purpose, SessionStarted
+from trialog.engine import proposals
+from trialog.engine.planner import StartTurn
+from trialog.engine.recorder import Recorder
+from trialog.engine.turns import AgentTurn
+from trialog.events import Change, Event, Origin, Purpose, StudyWarned, TurnOutcome
 from trialog.git import inputs
+from trialog.git.turn_checkout import TurnCheckout
 from trialog.model import budgets
 from trialog.model.agents import Harness
+from trialog.model.bench import Stop
 from trialog.model.errors import UsageError
-from trialog.plugins.selection import StudyPlugins
-from trialog.project import Project
+from trialog.plugins.selection import build_role
 
 from .cache import Halt, StepCache
 
 
 class Reply(msgspec.Struct, frozen=True):
-    """What an agent said and changed. With no change, `commit` is the one that it was given."""
+    """What an agent said and changed. With no change, `commit` is the one that it was given.
+
+    Edits that hold a secret, are too large or lie in a submodule count as no change, and
+    `description` says why.
+    """
 
     text: str
     commit: str
@@ -31,93 +35,93 @@ class Reply(msgspec.Struct, frozen=True):
 
 
 class Agents:
-    def __init__(self, project: Project, cache: StepCache, cast: StudyPlugins) -> None:
-        self._project, self._cache, self._cast = project, cache, cast
+    """Takes the turns of a workflow's steps, each until it succeeds."""
+
+    def __init__(self, recorder: Recorder, cache: StepCache) -> None:
+        self._recorder, self._project, self._cache = recorder, recorder.project, cache
         self._ready: dict[tuple[str, str], Harness] = {}
-        self._lock = Lock()
+        self._lock, self._starting = Lock(), Lock()
 
     def turn(self, name: str, prompt: str, commit: str, agent: str, keep: bool) -> Reply:
         cache = self._cache
         key, number = cache.key(name, prompt, commit, keep), cache.count(name)
         if not cache.finished(key):
-            cache.afford()
+            cache.check_budget()
             cache.begin(key, name)
             env = {"TRIALOG_STEP": name, "TRIALOG_STEP_NUMBER": str(number)}
-            while not self._attempt(key, name, prompt, commit, agent, keep, env):
+            kind, model, harness = self._harness(agent)
+            step = StartTurn(None, Origin(Purpose.STEP, tag=name), kind, model)
+            while True:
+                checkout = TurnCheckout(self._project, cache.writer.state.config.link)
+                try:
+                    turn = self._start(step, harness, checkout, prompt, env)
+                    if self._take(key, name, turn, checkout, commit, keep):
+                        break
+                finally:
+                    checkout.release()
                 self._back_off()
         reply: Reply = cache.result(key, Reply)
         return reply
 
-    def _attempt(
+    def _start(
         self,
-        key: str,
-        name: str,
+        step: StartTurn,
+        harness: Harness,
+        checkout: TurnCheckout,
         prompt: str,
-        commit: str,
-        agent: str,
-        keep: bool,
         env: dict[str, str],
-    ) -> bool:
-        project, cache, writer = self._project, self._cache, self._cache.writer
-        config = writer.state.config
-        kind, model, harness = self._harness(agent)
-        if notes := writer.refresh().notes:
-            listed = "".join(f"- {note}\n" for note in notes)
-            prompt = f"# Notes from the user\n\n{listed}\n{prompt}"
-        brief = project.log.blobs.put(prompt)
-        berth = Berth(project, config.link)
-        try:
-            berth.occupy(commit)
-            with turns.scratch_folder(project) as scratch:
-                with writer.transaction() as state:
-                    cache.afford()
-                    session = state.next_session
-                    origin = Origin(Purpose.STEP, tag=name)
-                    writer.append(
-                        SessionStarted(
-                            session=session,
-                            harness=kind,
-                            brief=brief,
-                            model=model,
-                            experiment=None,
-                            origin=origin,
-                        )
-                    )
-                    tree, text = berth.worktree.path, project.log.blobs.text(brief)
-                    turn = turns.new_turn(state, state.sessions[session], text, tree, Path(scratch))
-                turn = replace(turn, env={**turn.env, **env}, cancel=cache.halt)
-                for preparer in self._cast.preparers:
-                    turn = preparer.prepare(turn, state)
-                result, finished = turns.take(project, config, session, harness, turn)
-            if finished.outcome != "ok":
-                writer.append(finished)
-                return False
-            if spoiled := inputs.changed(project.root, state.inputs):
-                writer.append(finished)
-                raise Halt(Stop("inputs-changed", False, inputs.complaint(spoiled)))
-            reply = Reply(project.log.mask(result.text), commit)
-            cache.finish(key, name, self._keep(reply, berth) if keep else reply, finished)
-            return True
-        finally:
-            berth.release()
+    ) -> AgentTurn:
+        with self._starting:
+            while True:
+                notes = "".join(f"- {note}\n" for note in self._cache.writer.refresh().notes)
+                brief = f"# Notes from the user\n\n{notes}\n{prompt}" if notes else prompt
+                self._cache.check_budget()
+                turn = AgentTurn(self._recorder, step, harness, checkout.worktree.path, brief, env)
+                if turn.record():
+                    return turn
+                turn.close()
 
-    def _keep(self, reply: Reply, berth: Berth) -> Reply:
-        git, tree = self._project.git, berth.worktree.snapshot()
+    def _take(
+        self, key: str, name: str, turn: AgentTurn, checkout: TurnCheckout, base: str, keep: bool
+    ) -> bool:
+        """Whether the turn gave the step its result."""
+        project, cache = self._project, self._cache
+        try:
+            result, finished, work = turn.take_in(checkout, base, cache.halt, keep)
+        finally:
+            turn.close()
+        reply, events = Reply(project.log.mask(result.text), base), list[Event]([finished])
+        if work and work.refusal:
+            reply = Reply(reply.text, base, f"Refused. {work.refusal}")
+            events.append(StudyWarned(text=f"The edits of {name} were refused. {work.refusal}"))
+        elif work:
+            reply = self._commit(reply, work.tree)
+        checkout.vacate()
+        spoiled = inputs.changed(project.root, cache.writer.state.inputs)
+        if finished.outcome == TurnOutcome.OK and not spoiled:
+            cache.finish(key, name, reply, *events)
+            return True
+        cache.writer.append(*events)
+        if spoiled:
+            raise Halt(Stop("inputs-changed", False, inputs.complaint(spoiled)))
+        return False
+
+    def _commit(self, reply: Reply, tree: str) -> Reply:
+        git, commit = self._project.git, reply.commit
         description, _ = proposals.read_message(reply.text)
-        commit = reply.commit
         if changes := git.changes(commit, tree):
             commit = git.commit(tree, [commit], f"experiment: {description}")
             git.pin(self._cache.writer.id, commit)
         return Reply(reply.text, commit, description, changes)
 
     def _back_off(self) -> None:
-        self._cache.heed()
+        self._cache.raise_if_stopped()
         state = self._cache.writer.state
         streak = state.turn_failures
         if stop := budgets.hopeless(state, streak, "agent-failed"):
             raise Halt(stop)
         self._cache.halt.wait(budgets.pause(state.config.backoff, streak.count) if streak else 0)
-        self._cache.heed()
+        self._cache.raise_if_stopped()
 
     def _harness(self, agent: str) -> tuple[str, str, Harness]:
         config = self._cache.writer.state.config
@@ -128,7 +132,8 @@ class Agents:
         with self._lock:
             if (name, model) not in self._ready:
                 config = msgspec.structs.replace(config, harness=name, model=model, agents=())
-                harness = self._cast.plugins.build("harness", name, config, self._project)
+                plugins = self._recorder.plugins.plugins
+                harness = build_role(self._project, config, plugins, "harness", name)
                 readiness.check_harness(config, name, harness, prompted=True)
                 self._ready[name, model] = harness
         return name, model, self._ready[name, model]

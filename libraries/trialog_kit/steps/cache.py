@@ -9,15 +9,14 @@ from typing import Any
 
 import msgspec
 
-from trialog.engine.actions import Stop
 from trialog.events import Event, StepFinished, StepStarted
 from trialog.model import budgets
+from trialog.model.bench import Stop
 from trialog.model.errors import TrialogError
 from trialog.store import codec
 from trialog.store.writer import StudyWriter
 
 _INLINE, _LARGEST = 2**12, 2**26
-STOPPED = Stop("stopped", False, "Stopped on request.")
 
 
 class Halt(BaseException):
@@ -28,7 +27,7 @@ class Halt(BaseException):
 
 
 class StepCache:
-    """One pass of a workflow's function over its study."""
+    """Gives each step its key, and stores and finds its result. One serves one pass of a workflow."""
 
     def __init__(self, writer: StudyWriter, halt: threading.Event) -> None:
         self.writer, self.halt = writer, halt
@@ -52,7 +51,7 @@ class StepCache:
         return step is not None and step.finished
 
     def begin(self, key: str, name: str, study: str | None = None) -> None:
-        self.heed()
+        self.raise_if_stopped()
         self.writer.append(StepStarted(step=key, name=name, study=study))
 
     def finish(self, key: str, name: str, result: object, *events: Event) -> None:
@@ -76,14 +75,14 @@ class StepCache:
             data = self.writer.log.blobs.path(step.blob).read_bytes()
         return msgspec.json.decode(data, type=kind, dec_hook=lambda kind, text: kind(text))
 
-    def heed(self) -> None:
+    def raise_if_stopped(self) -> None:
         if self.halt.is_set():
-            raise Halt(STOPPED)
+            raise Halt(budgets.STOPPED)
 
-    def afford(self) -> None:
+    def check_budget(self) -> None:
         """Halt unless the budgets allow more paid work."""
         state = self.writer.state
-        if stop := budgets.exhausted(state, time.time()) or budgets.unmetered(state):
+        if stop := budgets.exhausted(state, time.time()):
             raise Halt(stop)
 
 

@@ -2,24 +2,23 @@
 
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from trialog.api import creation
-from trialog.engine.actions import Stop
-from trialog.events import StepCharged, StudySteered
+from trialog.api.study import Listener, Study
+from trialog.events import NoteWithdrawn, Record, StepCharged, StudySteered
 from trialog.model import budgets
+from trialog.model.bench import Stop
 from trialog.model.config import Config, overlay, validate
 from trialog.model.state import State, child_id
+from trialog.project import Project
 
 from .cache import Halt, StepCache
 
-if TYPE_CHECKING:
-    from trialog.api.study import Listener, Study
-
 # These say something about the child's task, so its parent carries on.
-_VERDICTS = ("baseline-failed", "canary", "empty-proposals")
+_VERDICTS = ("baseline-failed", "canary", "empty-proposals", "same-rejection")
 _BUDGETS = ("max-cost", "max-tokens", "max-time")
 # A change to these on `resume` reaches a child that is under way.
 _SHARED = (
@@ -28,21 +27,33 @@ _SHARED = (
 )
 
 
+class NotesGiven:
+    """A reducer: every note that a study was ever given, withdrawn or not."""
+
+    def initial(self) -> set[str]:
+        return set()
+
+    def apply(self, view: set[str], record: Record) -> set[str]:
+        return view | {record.event.text} if isinstance(record.event, StudySteered) else view
+
+
 class Children:
-    def __init__(self, parent: "Study", cache: StepCache, listener: "Listener | None") -> None:
-        self._parent, self._cache, self._listener = parent, cache, listener
+    """Drives the child studies of one workflow."""
+
+    def __init__(self, project: Project, cache: StepCache, listener: Listener | None) -> None:
+        self._project, self._cache, self._listener = project, cache, listener
         self._active: list[Study] = []
 
     def study(self, name: str, changes: Mapping[str, Any], workflow: str, commit: str) -> State:
-        cache, project = self._cache, self._parent.project
+        cache, project = self._cache, self._project
         key = cache.key(name, changes, workflow, commit)
         id = child_id(cache.writer.id, key)
         if cache.finished(key):
             found, seq = cache.result(key, tuple[str, int])
             return project.log.replay(found, seq)
-        cache.afford()
+        cache.check_budget()
         if any(it["id"] == id for it in project.log.studies()):
-            child = type(self._parent)(id, project)
+            child = Study(id, project)
             self._charge(key, child.state)
             wanted = msgspec.to_builtins(self._config(changes, child.state))
             child.reconfigure({it: wanted[it] for it in _SHARED})
@@ -50,7 +61,7 @@ class Children:
             config = msgspec.structs.replace(self._config(changes, State()), name="")
             stem, mode = f"{cache.writer.state.name}-{name}", workflow or "loop"
             creation.create_study(project, id, config, commit, mode, stem, parent=cache.writer.id)
-            child = type(self._parent)(id, project)
+            child = Study(id, project)
         cache.begin(key, name, id)
         self._active.append(child)
         try:
@@ -62,24 +73,29 @@ class Children:
         stopped = child.state.stopped
         assert stopped
         if stopped.reason in _BUDGETS:
-            cache.afford()
+            cache.check_budget()
         if stopped.reason in _BUDGETS or not (stopped.finished or stopped.reason in _VERDICTS):
             raise Halt(Stop(stopped.reason, stopped.finished, stopped.text))
         cache.finish(key, name, (id, child.state.seq))
         return child.state
 
     def pass_notes(self) -> None:
-        notes = self._parent.state.notes
+        """Give the children at work the parent's standing notes, and take back withdrawn ones."""
+        parent = self._cache.writer
+        notes = list(parent.refresh().notes)
+        withdrawn = self._project.log.view(NotesGiven, parent.id) - set(notes)
         for child in list(self._active):
             with child.transaction() as state:
+                gone = [n for n, note in enumerate(state.notes, 1) if note in withdrawn]
                 child.writer.append(
-                    *(StudySteered(text=it) for it in notes if it not in state.notes)
+                    *(NoteWithdrawn(number=number) for number in reversed(gone)),
+                    *(StudySteered(text=note) for note in notes if note not in state.notes),
                 )
 
     def _config(self, changes: Mapping[str, Any], used: State) -> Config:
         """The child may spend what it has spent, and what its parent has left."""
         state = self._cache.writer.state
-        config, elapsed = state.config, state.elapsed + max(0.0, time.time() - state.time)
+        config, elapsed = state.config, budgets.worked(state, time.time())
         cost, tokens = budgets.spent(used) - budgets.spent(state), used.tokens or 0
         left = {
             "max_cost": config.max_cost and config.max_cost + cost,

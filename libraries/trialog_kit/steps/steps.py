@@ -8,13 +8,13 @@ from threading import Lock
 from typing import Any, ParamSpec, Protocol, TypeVar
 
 from trialog.engine import proposals
-from trialog.engine.bench import Bench
-from trialog.engine.driver import follow_champion
-from trialog.events import DecisionMade, Event, Origin, PluginEvent, Purpose, Status
+from trialog.engine.bench import StudyBench
+from trialog.engine.decision import decided
+from trialog.engine.recorder import Recorder
+from trialog.events import Origin, PluginEvent, Purpose, Status
 from trialog.model.config import Config
-from trialog.model.rules import Output, Probe
+from trialog.model.rules import Output, Probe, Verdict
 from trialog.model.state import Run, State
-from trialog.plugins.selection import StudyPlugins
 from trialog.project import Project
 
 from . import answers
@@ -39,7 +39,7 @@ class Outcome:
 
 
 class Workflow(Protocol):
-    """A function of its steps' results. `resume` calls it again from the top.
+    """A procedure made of recorded steps. `resume` calls it again from the top.
 
     So whatever it reads from the clock, the disk, the network or the user goes through a step.
     Writing the same files again is harmless, and needs none.
@@ -59,20 +59,18 @@ class Steps:
     A step is known by its name, its inputs and how many equal steps came before it.
     """
 
-    def __init__(
-        self, project: Project, cache: StepCache, cast: StudyPlugins, children: Children
-    ) -> None:
-        state = cache.writer.state
-        self.project = project
+    def __init__(self, recorder: Recorder, cache: StepCache, children: Children) -> None:
+        state, plugins = recorder.writer.state, recorder.plugins
+        self.project: Project = recorder.project
         self.id: str = state.id
         self.config: Config = state.config
         #: Where steps work unless told otherwise: the base, or the last keep of `decide`.
         self.head: str = state.base or ""
         self._cache, self._children = cache, children
         self._pins = {self.head: self.head}
-        self._agents = Agents(project, cache, cast)
-        plain = replace(cast, rules=replace(cast.rules, verifiers={}))
-        self._bench, self._one_run = Bench(project, cache.writer, plain, cache.halt), Lock()
+        self._agents = Agents(recorder, cache)
+        unverified = replace(plugins, rules=replace(plugins.rules, verifiers={}))
+        self._bench, self._one_run = StudyBench(replace(recorder, plugins=unverified)), Lock()
 
     def do(self, name: str, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call a function once. Its arguments and result must fit in JSON.
@@ -149,7 +147,7 @@ class Steps:
         key = self._cache.key(name, command, commit, artifacts)
         probe = Probe(f"step:{name}", command, artifacts=tuple(artifacts), timeout=timeout)
         with self._one_run:
-            self._cache.heed()
+            self._cache.raise_if_stopped()
             run = self._bench.measure(key, probe, self._pinned(commit))
         return run, Output(self.project.log.blobs, run)
 
@@ -179,43 +177,36 @@ class Steps:
 
         `keep` moves `head` and the study's branch. `baseline` gives experiment 0 its value.
         """
-        cache, writer, git = self._cache, self._cache.writer, self.project.git
+        cache = self._cache
         key = cache.key("decide", commit, self.head, description, status)
         if not cache.finished(key):
-            with writer.transaction() as state:
-                events: list[Event] = []
-                number = 0 if status == "baseline" else state.next_number
-                if number and state.champion is None:
-                    events.append(
-                        DecisionMade(
-                            experiment=0, status=Status.BASELINE, reason="The start.", promoted=True
-                        )
-                    )
-                if number:
-                    known = reversed(state.experiments.values())
-                    parent = next(it for it in known if it.commit == self.head)
-                    tree = git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
-                    events += proposals.propose(
-                        *(git, state.id, number, tree, [parent], parent),
-                        Origin(Purpose.STEP, (parent.number,), parent.number),
-                        self.project.log.mask(" ".join(description.split()))[:300],
-                    )
-                promoted = status in ("baseline", "keep")
-                writer.append(
-                    *events,
-                    DecisionMade(
-                        experiment=number,
-                        status=Status(status),
-                        reason=reason,
-                        value=value,
-                        promoted=promoted,
-                    ),
-                )
+            verdict = Verdict(status in (Status.BASELINE, Status.KEEP), reason, value)
+            with cache.writer.transaction() as state:
+                number = 0 if status == Status.BASELINE else self._propose(commit, description)
+                cache.writer.append(decided(number, Status(status), verdict))
                 cache.finish(key, "decide", state.experiments[number].commit)
-            if status == "keep":
-                follow_champion(self.project, writer)
-        if status == "keep":
+            if status == Status.KEEP:
+                proposals.follow_champion(self.project, cache.writer)
+        if status == Status.KEEP:
             self.head = cache.result(key, str)
+
+    def _propose(self, commit: str, description: str) -> int:
+        """Record a commit's files as a child of `head`, and return its number."""
+        writer, git = self._cache.writer, self.project.git
+        state = writer.state
+        if state.champion is None:
+            writer.append(decided(0, Status.BASELINE, Verdict(True, "The start.")))
+        parent = next(it for it in reversed(state.experiments.values()) if it.commit == self.head)
+        tree = git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+        proposal = proposals.propose(
+            *(git, state.id, state.next_number, tree),
+            parents=[parent],
+            rival=parent,
+            origin=Origin(Purpose.STEP, (parent.number,), parent.number),
+            description=self.project.log.mask(" ".join(description.split()))[:300],
+        )
+        writer.append(proposal)
+        return proposal.experiment
 
     def record(self, kind: str, text: str, **data: object) -> None:
         """Append the plugin's own event, `prefix.verb`, once. `text` is shown as progress."""

@@ -1,95 +1,81 @@
 """Runs a workflow's function over its study, and records how that ended."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from threading import Thread
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 import msgspec
 
+from trialog.api.study import Listener
 from trialog.engine.bench import Interrupted
-from trialog.engine.custody import bugs_explained
-from trialog.events import SessionFinished, StopRequested, StudySteered, StudyStopped, TurnOutcome
-from trialog.model.errors import InfrastructureError, TrialogError
-from trialog.plugins.selection import StudyPlugins
+from trialog.engine.recorder import Recorder, bugs_explained, following
+from trialog.engine.turns import end_dead_turns
+from trialog.events import Event, NoteWithdrawn, StudySteered, StudyStopped
+from trialog.model.bench import Stop
+from trialog.model.budgets import STOPPED
+from trialog.model.errors import InfrastructureError, TrialogError, UsageError
 
-from .cache import STOPPED, Halt, StepCache
+from .cache import Halt, StepCache
 from .children import Children
-from .steps import Steps, Workflow
-
-if TYPE_CHECKING:
-    from trialog.api.study import Listener, Study
-
-_TICK = 0.2
+from .steps import Outcome, Steps, Workflow
 
 
-def conduct(
-    study: "Study", cast: StudyPlugins, halt: threading.Event, listener: "Listener | None"
-) -> None:
-    """The caller holds the study's lock."""
-    writer, state = study.writer, study.state
-    cache = StepCache(writer, halt)
-    children = Children(study, cache, listener)
-    writer.append(
-        *(
-            SessionFinished(session=key, outcome=TurnOutcome.INTERRUPTED)
-            for key in state.open_sessions
-        )
-    )
-    code = 0
-    try:
-        workflow: Workflow = cast.plugins.build("workflow", state.mode, state.config, study.project)
-        code = getattr(workflow, "failure_code", 0)
-        with bugs_explained(), _heeding(cache, children):
-            outcome = workflow.run(Steps(study.project, cache, cast, children))
-        result = msgspec.to_builtins(dict(outcome.result))
-        writer.append(
-            StudyStopped(
+class WorkflowDriver:
+    """The `Driver` of the studies that a workflow makes."""
+
+    def drive(self, recorder: Recorder, on_record: Listener | None) -> None:
+        writer, state = recorder.writer, recorder.writer.state
+        end_dead_turns(recorder.project, writer)
+        code = 0
+        try:
+            workflow: Workflow = recorder.plugins.plugins.build(
+                "workflow", state.mode, state.config, recorder.project
+            )
+            code = getattr(workflow, "failure_code", 0)
+            outcome = _run(recorder, workflow, on_record)
+            stopped = StudyStopped(
                 reason=outcome.reason,
                 finished=True,
                 text=outcome.text,
-                result=result,
+                result=msgspec.to_builtins(dict(outcome.result)),
                 exit_code=outcome.exit_code,
             )
-        )
-    except (Halt, Interrupted) as error:
-        stop = error.stop if isinstance(error, Halt) else STOPPED
-        writer.append(
-            StudyStopped(reason=stop.reason, finished=stop.finished, text=stop.text, exit_code=code)
-        )
-    except InfrastructureError as error:
-        writer.append(
-            StudyStopped(reason="backend-failed", finished=False, text=str(error), exit_code=code)
-        )
-    except BaseException as error:
-        with suppress(TrialogError, OSError):
-            writer.append(
-                StudyStopped(reason="error", finished=False, text=str(error) or repr(error))
+        except (Halt, Interrupted) as error:
+            stopped = _cut_short(error.stop if isinstance(error, Halt) else STOPPED, code)
+        except InfrastructureError as error:
+            stopped = _cut_short(Stop("backend-failed", False, str(error)), code)
+        except BaseException as error:
+            with suppress(TrialogError, OSError):
+                writer.append(_cut_short(Stop("error", False, str(error) or repr(error)), 0))
+            raise
+        writer.append(stopped)
+
+    def check(self, recorder: Recorder) -> None:
+        """Without its runs' output, a workflow would take other steps, and pay for them again."""
+        state, log = recorder.writer.state, recorder.project.log
+        runs = [run for run in state.runs.values() if run.purpose.startswith("step:")]
+        blobs = {blob for run in runs for blob in (run.output, run.stdout, *run.files.values())}
+        if any(blob and not log.blobs.path(blob).exists() for blob in blobs):
+            raise UsageError(
+                f"The output of the workflow {state.name} is no longer stored, as after "
+                f"`trialog gc`, so it cannot be run again. Its result stays: "
+                f"`trialog status {state.name}`."
             )
-        raise
 
 
-@contextmanager
-def _heeding(cache: StepCache, children: Children) -> Iterator[None]:
-    """Listen for the stop requests and notes that other processes append."""
-    writer, done = cache.writer, threading.Event()
+def _run(recorder: Recorder, workflow: Workflow, on_record: Listener | None) -> Outcome:
+    cache = StepCache(recorder.writer, recorder.halt)
+    children = Children(recorder.project, cache, on_record)
 
-    def listen(heard: int) -> None:
-        while not done.wait(_TICK):
-            for record in writer.log.records(writer.id, heard):
-                heard = record.seq
-                if isinstance(record.event, StopRequested):
-                    cache.halt.set()
-                elif isinstance(record.event, StudySteered):
-                    children.pass_notes()
+    def on_event(event: Event) -> None:
+        if isinstance(event, StudySteered | NoteWithdrawn):
+            children.pass_notes()
 
-    if writer.state.stop_requested:
-        cache.halt.set()
-    thread = Thread(target=listen, args=(writer.state.seq,), name="heed", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+    with bugs_explained(), following(recorder.writer, on_event):
+        outcome = workflow.run(Steps(recorder, cache, children))
+    if not isinstance(outcome, Outcome):
+        name = recorder.writer.state.mode
+        raise TrialogError(f"The workflow {name} returned {outcome!r:.100}, not an Outcome.")
+    return outcome
+
+
+def _cut_short(stop: Stop, code: int) -> StudyStopped:
+    return StudyStopped(reason=stop.reason, finished=stop.finished, text=stop.text, exit_code=code)

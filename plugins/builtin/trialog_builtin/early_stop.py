@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import msgspec
 
 import trialog
-from trialog.kit import number
+from trialog.kit import number, strip_ansi
 
 _RUNS = 3  # of each yardstick, the latest
 _TAIL, _LINE = 2**16, 1000  # characters that `curve` reads: of live output, and of one line
@@ -124,7 +124,7 @@ class Curve:
     def _points(self, lines: list[str]) -> Iterator[tuple[float, float]]:
         """Steps and values, signed so that more is better. NaN is the worst value."""
         for line in lines:
-            if match := self._pattern.search(re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", line[:_LINE])):
+            if match := self._pattern.search(strip_ansi(line[:_LINE])):
                 try:
                     step, value = float(match["step"]), float(match["value"])
                 except (TypeError, ValueError):

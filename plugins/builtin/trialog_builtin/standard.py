@@ -1,6 +1,36 @@
-"""Names the plugins that a study has whatever its configuration picks."""
+"""The plugins that a study has whatever its configuration picks. Each is imported when used."""
+
+from collections.abc import Callable
 
 import trialog
+
+
+def brief(context: "trialog.Context") -> "trialog.BriefSections":
+    """Tells the agent the goal, the history, the user's notes and its task."""
+    from .brief import Brief
+
+    return Brief(context)
+
+
+def baseline(context: "trialog.Context") -> "trialog.Starter":
+    """Explains a failed baseline."""
+    from .starters.baseline import Baseline
+
+    return Baseline(context)
+
+
+def canary(context: "trialog.Context") -> "trialog.Starter":
+    """Checks that verify and the guard notice broken code."""
+    from .starters.canary import Canary
+
+    return Canary(context)
+
+
+def workflow(context: "trialog.Context") -> "trialog.Driver":
+    """Drives the studies of workflows."""
+    from trialog.kit import WorkflowDriver
+
+    return WorkflowDriver()
 
 
 @trialog.hookimpl
@@ -8,4 +38,21 @@ def trialog_standard(config: "trialog.Config") -> dict[str, list[str]]:
     return {
         "verifier": ["scope", "size", "metric", "bounds", "guard", "holdout"],
         "preparer": ["sandbox"] if config.confine else [],
+        "brief-sections": ["brief"],
+        "starter": ["baseline", "canary"] if config.canary else ["baseline"],
     }
+
+
+@trialog.hookimpl
+def trialog_brief_sections() -> dict[str, Callable[..., object]]:
+    return {"brief": brief}
+
+
+@trialog.hookimpl
+def trialog_starters() -> dict[str, Callable[..., object]]:
+    return {"baseline": baseline, "canary": canary}
+
+
+@trialog.hookimpl
+def trialog_drivers() -> dict[str, Callable[..., object]]:
+    return {"workflow": workflow}

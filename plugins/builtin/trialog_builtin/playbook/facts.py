@@ -60,9 +60,7 @@ def standing(project: trialog.Project, state: trialog.State) -> dict[str, Any]:
 
 def current(turn: trialog.Turn, state: trialog.State) -> dict[str, Any]:
     """The facts of this turn, in a time that does not grow with the study."""
-    session = state.sessions.get(turn.env.get("TRIALOG_SESSION", ""))
-    # The loop's planning turn has no experiment either.
-    manual = session.origin.purpose == "manual" if session else turn.experiment is None
+    manual = turn.experiment is None and turn.origin.purpose != "plan"
     latest = (state.experiments[number] for number in islice(reversed(state.decided), _RECENT))
     champion = None if state.champion is None else state.experiments[state.champion]
     return {
@@ -74,7 +72,7 @@ def current(turn: trialog.Turn, state: trialog.State) -> dict[str, Any]:
         "kept": len(state.keeps),
         "champion": _experiment(champion) if champion else None,
         "recent": [_experiment(it) for it in latest],
-        "notes": [note[:500] for note in state.notes[-5:]],
+        "notes": list(state.notes),
         "dollars_left": turn.max_cost,
     }
 

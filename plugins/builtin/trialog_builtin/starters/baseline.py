@@ -4,9 +4,8 @@ import re
 import shlex
 from pathlib import PurePath
 
-from ..git.worktree import TOOL_CACHES
-from ..model.state import State
-from ..project import Project
+from trialog import Bench, Context, Project, State, Stop
+from trialog.kit import TOOL_CACHES
 
 _BUILD_FOLDERS = {"build", "target", "dist", "out", "obj", "bin"}
 _ENVIRONMENTS = {
@@ -16,7 +15,19 @@ _ENVIRONMENTS = {
 }
 
 
-def explain_baseline(project: Project, state: State) -> str:
+class Baseline:
+    """Stops a study whose baseline has failed, with the output and the likely cause."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def start(self, bench: Bench) -> Stop | None:
+        if bench.state.champion is not None:
+            return None
+        return Stop("baseline-failed", False, _explain(self._context.project, bench.state))
+
+
+def _explain(project: Project, state: State) -> str:
     baseline, config = state.experiments[0], state.config
     last = baseline.runs[-1] if baseline.runs else None
     output = "" if last is None or last.hidden else project.log.blobs.text(last.output, 4000)
@@ -41,5 +52,5 @@ def explain_baseline(project: Project, state: State) -> str:
                 f"{link} is linked, but not activated. To use it, write {link}/bin/python."
             )
     if len(parts) == 2 and "--" not in baseline.reason:  # or it names an option already
-        parts.append("Mend the command or commit a fix, then run again.")
+        parts.append("Fix the command or commit a fix, then run again.")
     return "\n".join(filter(None, parts[:5]))

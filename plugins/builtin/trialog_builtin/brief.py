@@ -1,13 +1,10 @@
-"""The brief for a turn. It is built from the log, and its size does not grow with the study."""
+"""The standard sections of a brief. Their size does not grow with the study."""
 
-import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
-from ..model.state import Experiment, State
-from ..model.summary import number
-from ..project import Project
-from .actions import StartTurn
-from .planner import turns
+from trialog import Context, Experiment, Project, Section, State, Turn
+from trialog.kit import number, shorten, strip_ansi
 
 _STALE = 8  # experiments without a gain before the brief asks for another kind of idea
 
@@ -16,8 +13,8 @@ Make ONE focused change to the files in your working directory, then stop.
 
 Trialog commits your change, measures it in a separate checkout, and keeps or discards it. Do not \
 commit, revert or run the full measurement yourself; a quick check that the code runs is welcome. \
-A change outside the scope is rejected unmeasured. A gain must come from better code, not from \
-changing what is measured or fitting the visible cases.
+Edits outside the scope are left out, and an edit to a protected file is rejected unmeasured. \
+A gain must come from better code, not from changing what is measured or fitting the visible cases.
 
 End your reply with these two lines:
 Hypothesis: why this should improve the metric
@@ -30,39 +27,45 @@ line of its own, as:
 Direction: the idea, in one sentence"""
 
 
-def build(project: Project, state: State, step: StartTurn) -> str:
-    """Every section has a limit in bytes. With their titles they add up to less than 16,000."""
-    parent = state.experiments[step.origin.parents[0]]
-    recent = [state.experiments[n] for n in state.decided[-15:] if n]
-    task = _TASK if step.experiment else _PLAN.format(count=state.config.plan_directions)
-    focus = list(_focus(project, state, step, parent))
-    sections: list[tuple[str, Iterable[str], int]] = [
-        ("Goal", [state.config.goal or "Improve the metric."], 2000),
-        ("The study", _facts(state, parent), 2000),
-        ("Notes from the user, newest first", (f"- {it}" for it in state.notes[::-1][:50]), 2000),
-        ("This turn", focus, 3500),
-        (
-            "Kept so far, newest first",
-            (_line(state.experiments[n]) for n in state.keeps[:-21:-1]),
-            1100,
-        ),
-        ("Recent attempts that were not kept", _failures(recent), 1900),
-        ("Related earlier attempts", _related(project, state, step, parent, recent), 800),
-        ("Being tried now by other workers", _in_flight(state), 500),
-        ("The end of the last error", _last_error(project, recent, step), 1000),
-        ("Your task", [task], 900),
-    ]
-    texts = ((title, _fit(lines, limit)) for title, lines, limit in sections)
-    return "\n\n".join(f"## {title}\n{text}" for title, text in texts if text) + "\n"
+class Brief:
+    """Writes the standard sections. The user's notes aside, they have less than 16,000 bytes."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def sections(self, state: State, turn: Turn) -> Iterator[Section]:
+        project, parent = self._context.project, state.experiments[turn.origin.parents[0]]
+        recent = [state.experiments[n] for n in state.decided[-15:] if n]
+        task = _TASK if turn.experiment else _PLAN.format(count=state.config.plan_directions)
+        notes = (f"- {note}" for note in reversed(state.notes))
+        kept = (_line(state.experiments[n]) for n in state.keeps[:-21:-1])
+        related = _related(project, state, turn, parent, recent)
+        table: list[tuple[str, Iterable[str], int, int | None]] = [
+            ("Goal", [state.config.goal or "Improve the metric."], 100, 2000),
+            ("The study", _facts(state, parent), 90, 2000),
+            ("Notes from the user, newest first", notes, 80, None),
+            ("This turn", _focus(project, state, turn, parent), 70, 3500),
+            ("Kept so far, newest first", kept, 60, 1100),
+            ("Recent attempts that were not kept", _failures(recent), 45, 1900),
+            ("Related earlier attempts", related, 40, 800),
+            ("Being tried now by other workers", _in_flight(state), 35, 500),
+            ("Edits that were left out", _left_out(state), 30, 600),
+            ("The end of the last error", _last_error(project, recent, turn), 20, 1000),
+            ("Your task", [task], 10, 900),
+        ]
+        for title, lines, priority, max_bytes in table:
+            yield Section(title, "\n".join(lines), priority, max_bytes)
 
 
 def _fit(lines: Iterable[str], limit: int) -> str:
-    text = "\n".join(lines).encode(errors="replace")
-    return (
-        text.decode()
-        if len(text) <= limit
-        else text[: limit - 6].decode(errors="ignore") + " [...]"
-    )
+    return shorten("\n".join(lines), limit)
+
+
+def _left_out(state: State) -> Iterator[str]:
+    for session in islice(reversed(state.sessions.values()), 5):
+        if session.left_out and session.outcome == "ok" and session.experiment:
+            names = ", ".join(path[:80] for path in session.left_out[:5])
+            yield f"- #{session.experiment} was committed without its edits to: {names}"
 
 
 def _facts(state: State, parent: Experiment) -> Iterator[str]:
@@ -83,8 +86,8 @@ def _facts(state: State, parent: Experiment) -> Iterator[str]:
             yield _fit([f"{label}: {value}"], 450)
 
 
-def _focus(project: Project, state: State, step: StartTurn, parent: Experiment) -> Iterator[str]:
-    origin, choice = step.origin, step.choice
+def _focus(project: Project, state: State, turn: Turn, parent: Experiment) -> Iterator[str]:
+    origin, choice = turn.origin, turn.choice
     if origin.direction:
         yield f"Explore this direction: {origin.direction[:400]}"
     if origin.purpose == "repair":
@@ -129,9 +132,9 @@ def _failures(recent: list[Experiment]) -> Iterator[str]:
 
 
 def _related(
-    project: Project, state: State, step: StartTurn, parent: Experiment, recent: list[Experiment]
+    project: Project, state: State, turn: Turn, parent: Experiment, recent: list[Experiment]
 ) -> Iterator[str]:
-    words = [step.origin.direction, *state.notes[-1:], state.config.goal[:200]]
+    words = [turn.origin.direction, *state.notes[-1:], state.config.goal[:200]]
     words += [parent.description] * bool(parent.number) + list(state.config.scope[:3])
     shown = {it.number for it in recent} | set(state.keeps[-20:])
     for hit in project.log.search(" ".join(words), limit=30, window=60):
@@ -145,15 +148,15 @@ def _related(
 def _in_flight(state: State) -> Iterator[str]:
     for it in state.open_experiments.values():
         yield f"- #{it.number}: {it.description[:140]}"
-    for session in turns(state):
+    for session in state.open_sessions.values():
         if session.origin.direction:
             yield f"- #{session.experiment}: something toward: {session.origin.direction[:100]}"
 
 
-def _last_error(project: Project, recent: list[Experiment], step: StartTurn) -> Iterator[str]:
+def _last_error(project: Project, recent: list[Experiment], turn: Turn) -> Iterator[str]:
     for it in recent[:-4:-1]:
         failed = it.status in ("crash", "timeout", "no-metric", "rejected")
-        if failed and step.origin.purpose != "repair" and (output := _output(project, it, 900)):
+        if failed and turn.origin.purpose != "repair" and (output := _output(project, it, 900)):
             yield f"From experiment {it.number}:\n{output}"
             return
 
@@ -162,5 +165,5 @@ def _output(project: Project, it: Experiment, limit: int) -> str:
     last = it.runs[-1] if it.runs else None
     if last is None or last.hidden:
         return ""
-    text = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]|\0", "", project.log.blobs.text(last.output, limit))
+    text = strip_ansi(project.log.blobs.text(last.output, limit)).replace("\0", "")
     return text.encode()[-limit:].decode(errors="ignore").strip()

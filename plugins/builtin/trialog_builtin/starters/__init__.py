@@ -1,0 +1,1 @@
+"""The standard starters: `baseline` explains a failed baseline, and `canary` tests verify."""
