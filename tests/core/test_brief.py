@@ -2,11 +2,11 @@ import msgspec
 
 import trialog
 from trialog import events as ev
-from trialog.engine import brief
-from trialog.engine.actions import StartTurn
+from trialog.model.agents import compose_brief
+from trialog_builtin.brief import Brief
 
 
-def test_the_brief_stays_under_16_kb_after_5000_experiments(repo):
+def test_the_brief_less_its_notes_stays_under_16_kb_after_5000_experiments(repo):
     long = "é界 word " * 2000
     config = trialog.Config(
         goal=long, scope=("value.txt",), verify=f"cat value.txt # {long}", direction="lower"
@@ -15,7 +15,7 @@ def test_the_brief_stays_under_16_kb_after_5000_experiments(repo):
     study = trialog.Study.start(config, repo.path)
     huge, base = study.project.log.blobs.put(b"\xff noise\n" * 6_500_000), study.state.base
     with study.transaction() as state:
-        add = study._stream.append
+        add = study.writer.append
         add(ev.DecisionMade(experiment=0, status="baseline", reason="", value=10.0, promoted=True))
         for n in range(1, 5001):
             keep = n % 7 == 0
@@ -58,6 +58,13 @@ def test_the_brief_stays_under_16_kb_after_5000_experiments(repo):
     choice = trialog.Choice(1, (2, 3), long, long)
     for purpose in ("propose", "repair", "resolve"):
         origin = ev.Origin(purpose, (5000,), follows=5000, direction=long)
-        text = brief.build(study.project, state, StartTurn(5020, origin, "command", "", choice))
+        turn = trialog.Turn(
+            repo.path, "", repo.path, {}, experiment=5020, origin=origin, choice=choice
+        )
+        sections = list(
+            Brief(trialog.Context("brief", config, study.project)).sections(state, turn)
+        )
+        text = compose_brief(it for it in sections if not it.title.startswith("Notes"))
         assert len(text.encode()) < 16_000
+        assert compose_brief(sections).count(long[:1500]) >= len(state.notes) == 100
         assert "Hypothesis:" in text and "noise" in text

@@ -15,8 +15,8 @@ from trialog import events as ev
 from trialog.engine.decision import Merge, Store
 from trialog.engine.planner import StartTurn, next_step, turns
 from trialog.plugins.selection import Rules
-from trialog.store import audit
 from trialog.store.writer import StudyWriter
+from trialog_kit import audit
 
 BLOB = "0" * 64
 
@@ -131,10 +131,12 @@ class Histories(RuleBasedStateMachine):
                 )
 
     @rule(
-        event=st.builds(ev.StudySteered, st.text(max_size=8))
+        event=st.builds(ev.StudySteered, text=st.text(max_size=8))
         | st.just(ev.StopRequested())
         | st.just(ev.PluginEvent(name="other.did", data={"x": [1]}))
-        | st.builds(ev.StudyReconfigured, st.fixed_dictionaries({"iterations": st.integers(0, 30)}))
+        | st.builds(
+            ev.StudyReconfigured, changes=st.fixed_dictionaries({"iterations": st.integers(0, 30)})
+        )
     )
     def another_process_appends(self, event):
         StudyWriter(self.log, "abcd").append(event)

@@ -114,15 +114,17 @@ class Study:
         source: str,
         commits: Collection[str] | None = None,
         blobs: Callable[[str], bytes | None] = lambda name: None,
+        withheld: Collection[str] = (),
     ) -> int:
         """Take in one study's `Log.dump`, read-only, and return how many events were new.
 
         The rows must verify, replay and continue what is here; otherwise the log is untouched.
-        `commits` are those that came with it, already in git: then none may be lacking.
+        `commits` are those that came with it, already in git: then none may be lacking,
+        except those `withheld` by the sender.
         """
         project = _open(project)
         project.require_user("take in a study")
-        return importing.receive(project, rows, source, commits, blobs)
+        return importing.receive(project, rows, source, commits, blobs, withheld)
 
     @property
     def state(self) -> State:
@@ -190,6 +192,7 @@ class Study:
     ) -> Iterator[Recorder]:
         """Build the plugins, see that they are ready unless `checked`, and hear stop requests."""
         project, config = self.project, self.state.config
+        project.log.require_whole(project.git, self.writer.id)
         with stoppable(self.writer, halt) as halt:
             plugins = build_plugins(project, config, load_plugins(project, config), agents)
             if not checked:

@@ -62,7 +62,7 @@ class StudyBench:
 
     def branch(self, suffix: str, commit: str) -> str:
         git, name = self._recorder.project.git, f"trialog/{self.state.name}-{suffix}"
-        if refusal := git.set_branch(name, commit):
+        if refusal := git.set_branch(self.state.id, name, commit):
             raise TrialogError(f"The branch {name} was left alone: {refusal}. Use commit {commit}.")
         return name
 

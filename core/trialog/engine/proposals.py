@@ -238,7 +238,7 @@ def follow_champion(project: Project, writer: StudyWriter) -> None:
     state = writer.state
     commit, name = state.experiments[state.champion or 0].commit or "", f"trialog/{state.name}"
     ours = {state.experiments[number].commit or "" for number in (0, *state.keeps)}
-    if refusal := project.git.set_branch(name, commit, ours):
+    if refusal := project.git.set_branch(state.id, name, commit, ours):
         text = f"The branch {name} does not follow the champion: {refusal}. `apply` still works."
         if text not in state.warnings:
             writer.append(StudyWarned(text=text))

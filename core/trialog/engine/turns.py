@@ -69,6 +69,7 @@ class AgentTurn:
             scratch=Path(self._scratch.name),
             env=_environment(state, step.experiment, folder) | (env or {}),
             timeout=state.config.turn_timeout,
+            harness=step.harness,
             model=step.model,
             max_cost=left,
             experiment=step.experiment,
@@ -145,7 +146,13 @@ class AgentTurn:
         )
 
     def take_in(
-        self, checkout: TurnCheckout, base: str, cancel: threading.Event, proposes: bool
+        self,
+        checkout: TurnCheckout,
+        base: str,
+        cancel: threading.Event,
+        *,
+        proposes: bool,
+        scoped: bool,
     ) -> tuple[TurnResult, SessionFinished, Work | None]:
         """Take the turn on `base` in a throw-away checkout.
 
@@ -160,7 +167,6 @@ class AgentTurn:
             return TurnResult(), failure, None
         result, finished = self.take(cancel)
         proposes = proposes and finished.outcome == TurnOutcome.OK
-        scoped = self._step.experiment is not None
         finished, work = _save(
             project, self._config, worktree, base, study, finished, scoped, proposes
         )
@@ -181,7 +187,7 @@ def _save(
     git, commit = project.git, None
     try:
         work = proposals.capture(project, config, worktree, base, scoped)
-        held = work.tree if proposes and (scoped or not work.refusal) else None
+        held = work.tree if proposes and not work.refusal else None
         if work.everything != (held or git.resolve(f"{base}^{{tree}}")):
             commit = git.commit(work.everything, [base], f"edits of turn {finished.session}")
             git.pin(study, commit)
@@ -260,7 +266,9 @@ class LoopTurn:
         base = proposals.commit_of(self._project.git, self._parent, self._rival)
         number = self._step.experiment
         try:
-            result, finished, work = self.agent.take_in(self._checkout, base, cancel, bool(number))
+            result, finished, work = self.agent.take_in(
+                self._checkout, base, cancel, proposes=bool(number), scoped=True
+            )
         finally:
             self.agent.close()
         text, events = self._project.log.mask(result.text), list[Event]([finished])

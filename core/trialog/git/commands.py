@@ -129,10 +129,12 @@ class Git(GitProcess):
                 self.raw("update-index", "--add", "--cacheinfo", f"{mode},{blob},{path}", env=env)
             return self.text("write-tree", env=env)
 
-    def set_branch(self, name: str, commit: str, ours: Container[str] = ()) -> str | None:
+    def set_branch(
+        self, study: str, name: str, commit: str, ours: Container[str] = ()
+    ) -> str | None:
         """Point a branch at `commit`, or return the reason why it was left alone.
 
-        It only ever leaves a pinned commit. `ours` names some, to save a search of all pins.
+        It only ever leaves a commit that this study has pinned. `ours` names some, to save a search of all pins.
         """
         ref = f"refs/heads/{name}"
         current = self.resolve(ref)
@@ -140,9 +142,9 @@ class Git(GitProcess):
             return None
         if f"branch {ref}" in self.text("worktree", "list", "--porcelain").split("\n"):
             return "it is checked out"
-        pins = "for-each-ref", "--count=1", f"--points-at={current}", "refs/trialog/"
+        pins = "for-each-ref", "--count=1", f"--points-at={current}", f"refs/trialog/{study}/"
         if current and current not in ours and not self.text(*pins):
-            return "it holds commits that Trialog did not make"
+            return "it holds commits that this study did not make"
         try:
             self.raw("update-ref", ref, commit, current or "", env=self.identity)
         except GitError as error:

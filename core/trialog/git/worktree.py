@@ -18,8 +18,8 @@ from typing import Protocol
 from platformdirs.unix import Unix
 
 from ..locks import try_lock
-from . import POINTER
 from .commands import SUBMODULE, Git, GitError
+from .pointers import POINTER
 
 # What running the tests leaves behind. It never becomes part of a proposal.
 TOOL_CACHES = (

@@ -52,6 +52,7 @@ class Turn:
     env: Mapping[str, str]  # the whole environment for the agent's process
     timeout: float = 1800.0
     _: KW_ONLY
+    harness: str = ""  # the name of the one that takes it
     model: str = ""
     playbook: str = ""  # standing instructions, for the harness's system channel
     hook: tuple[str, ...] = ()  # a command that vets each tool call; see docs/how-to/plugins.md

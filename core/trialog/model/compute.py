@@ -68,7 +68,7 @@ class JobStatus:
 
     state: Literal["queued", "running", "done", "lost"]
     output: bytes = b""  # from the offset asked for
-    folder: Path | None = None  # when done: a local copy of the job wrapper's folder
+    _: KW_ONLY
     detail: str = ""  # why it waits, or how it was lost
     result: JobResult | None = None  # when done
 

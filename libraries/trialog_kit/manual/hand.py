@@ -68,6 +68,7 @@ class Hand:
         result is a draft, a driver then runs it: see `Study.drive`.
         """
         text = self._project.log.mask(" ".join(description.split()))[:300]
+        self._project.log.require_whole(self._project.git, self._writer.id)
         with self._writer.transaction() as state:
             if not draft:
                 _check_command(state)

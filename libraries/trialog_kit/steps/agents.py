@@ -32,6 +32,7 @@ class Reply(msgspec.Struct, frozen=True):
     commit: str
     description: str = ""
     changes: tuple[Change, ...] = ()
+    left_out: tuple[str, ...] = ()  # edited paths that `commit` lacks
 
 
 class Agents:
@@ -42,7 +43,9 @@ class Agents:
         self._ready: dict[tuple[str, str], Harness] = {}
         self._lock, self._starting = Lock(), Lock()
 
-    def turn(self, name: str, prompt: str, commit: str, agent: str, keep: bool) -> Reply:
+    def turn(
+        self, name: str, prompt: str, commit: str, agent: str, keep: bool, scoped: bool = False
+    ) -> Reply:
         cache = self._cache
         key, number = cache.key(name, prompt, commit, keep), cache.count(name)
         if not cache.finished(key):
@@ -55,7 +58,7 @@ class Agents:
                 checkout = TurnCheckout(self._project, cache.writer.state.config.link)
                 try:
                     turn = self._start(step, harness, checkout, prompt, env)
-                    if self._take(key, name, turn, checkout, commit, keep):
+                    if self._take(key, name, turn, checkout, commit, keep, scoped):
                         break
                 finally:
                     checkout.release()
@@ -82,12 +85,21 @@ class Agents:
                 turn.close()
 
     def _take(
-        self, key: str, name: str, turn: AgentTurn, checkout: TurnCheckout, base: str, keep: bool
+        self,
+        key: str,
+        name: str,
+        turn: AgentTurn,
+        checkout: TurnCheckout,
+        base: str,
+        keep: bool,
+        scoped: bool,
     ) -> bool:
         """Whether the turn gave the step its result."""
         project, cache = self._project, self._cache
         try:
-            result, finished, work = turn.take_in(checkout, base, cache.halt, keep)
+            result, finished, work = turn.take_in(
+                checkout, base, cache.halt, proposes=keep, scoped=scoped
+            )
         finally:
             turn.close()
         reply, events = Reply(project.log.mask(result.text), base), list[Event]([finished])
@@ -95,7 +107,7 @@ class Agents:
             reply = Reply(reply.text, base, f"Refused. {work.refusal}")
             events.append(StudyWarned(text=f"The edits of {name} were refused. {work.refusal}"))
         elif work:
-            reply = self._commit(reply, work.tree)
+            reply = self._commit(reply, work.tree, finished.left_out)
         checkout.vacate()
         spoiled = inputs.changed(project.root, cache.writer.state.inputs)
         if finished.outcome == TurnOutcome.OK and not spoiled:
@@ -106,13 +118,13 @@ class Agents:
             raise Halt(Stop("inputs-changed", False, inputs.complaint(spoiled)))
         return False
 
-    def _commit(self, reply: Reply, tree: str) -> Reply:
+    def _commit(self, reply: Reply, tree: str, left_out: tuple[str, ...]) -> Reply:
         git, commit = self._project.git, reply.commit
         description, _ = proposals.read_message(reply.text)
         if changes := git.changes(commit, tree):
             commit = git.commit(tree, [commit], f"experiment: {description}")
             git.pin(self._cache.writer.id, commit)
-        return Reply(reply.text, commit, description, changes)
+        return Reply(reply.text, commit, description, changes, left_out)
 
     def _back_off(self) -> None:
         self._cache.raise_if_stopped()

@@ -27,7 +27,7 @@ class Halt(BaseException):
 
 
 class StepCache:
-    """Gives each step its key, and stores and finds its result. One serves one pass of a workflow."""
+    """Gives each step its key, and stores and finds its result, for one pass of a workflow."""
 
     def __init__(self, writer: StudyWriter, halt: threading.Event) -> None:
         self.writer, self.halt = writer, halt

@@ -115,9 +115,14 @@ class Steps:
             asked = answers.again(request, said, fault)
         raise BadAnswer(f"No usable answer to {name} in {retries + 1} tries. The last: {fault}")
 
-    def edit(self, name: str, prompt: str, *, commit: str = "", agent: str = "") -> Reply:
-        """Let a fresh session change files, and commit them. Nothing checks them, or keeps them."""
-        return self._agents.turn(name, prompt, commit or self.head, agent, keep=True)
+    def edit(
+        self, name: str, prompt: str, *, commit: str = "", agent: str = "", scoped: bool = False
+    ) -> Reply:
+        """Let a fresh session change files, and commit them. No verifier sees them.
+
+        With `scoped`, edits outside the scope are left out; those to protected files stay in.
+        """
+        return self._agents.turn(name, prompt, commit or self.head, agent, True, scoped)
 
     def write(self, files: Mapping[str, str | None], message: str, *, commit: str = "") -> str:
         """A new commit with these files written, or removed where the text is None."""

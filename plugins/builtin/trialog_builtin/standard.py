@@ -37,7 +37,6 @@ def workflow(context: "trialog.Context") -> "trialog.Driver":
 def trialog_standard(config: "trialog.Config") -> dict[str, list[str]]:
     return {
         "verifier": ["scope", "size", "metric", "bounds", "guard", "holdout"],
-        "preparer": ["sandbox"] if config.confine else [],
         "brief-sections": ["brief"],
         "starter": ["baseline", "canary"] if config.canary else ["baseline"],
     }
