@@ -1,5 +1,6 @@
 """Real kills, signals and a real full disk."""
 
+import dataclasses
 import json
 import os
 import random
@@ -159,7 +160,8 @@ def test_a_turn_and_a_run_that_span_a_suspend_are_repeated(repo, tmp_path, monke
     def poll_after_a_nap(self, key, offset, wait):
         status = poll(self, key, offset, wait)
         if status.state == "done" and slept.exists() and not marked:
-            marked.append((status.folder / "result.json").write_text('{"outcome": "suspended"}'))
+            marked.append(key)
+            return dataclasses.replace(status, result=trialog.JobResult(outcome="suspended"))
         return status
 
     monkeypatch.setattr(trialog.kit.HostBackend, "poll", poll_after_a_nap)

@@ -9,6 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from trialog.kit import stop_fork_server
+
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 # Where .ci/run puts the outside programs that Debian does not package.
@@ -47,6 +49,7 @@ def wait_for(condition, seconds=120):
 
 def survivors():
     """Live processes that this test started, known by their scratch HOME."""
+    stop_fork_server()  # it idles for a second after its last job
     found = []
     for process in psutil.process_iter():
         try:

@@ -134,7 +134,8 @@ class Git(GitProcess):
     ) -> str | None:
         """Point a branch at `commit`, or return the reason why it was left alone.
 
-        It only ever leaves a commit that this study has pinned. `ours` names some, to save a search of all pins.
+        It only ever leaves a commit that this study has pinned. `ours` names some, to save
+        a search of its pins.
         """
         ref = f"refs/heads/{name}"
         current = self.resolve(ref)
