@@ -92,6 +92,7 @@ def test_newer_kinds_replay_after_a_released_log(tmp_path):
 def test_its_unfinished_workflow_resumes_and_repeats_nothing(fixture, tmp_path):
     copy = restored(fixture, tmp_path / "copy")
     before = copy.log.replay("unfinished")
+    copy.cli("trust", str(copy.path / "plugin.py"))
     copy.cli("resume", "unfinished")
     after = copy.log.replay("unfinished")
     assert after.stopped.result == dict(total=1124250, seen="seen\n", said="Two", champion=1)
@@ -140,13 +141,14 @@ ARGUMENTS = {
 }
 # Servers, which would not return if this broke, and commands that can do without the log.
 OTHERS = {"up", "mcp", "demo", "init", "doctor", "plugins", "skill", "playbook", "metric"}
-OTHERS |= {"screen", "paper"}
+OTHERS |= {"screen", "paper", "trust"}
 
 
 def stored(repo):
-    """All but SQLite's index of the write-ahead log, which any reader writes."""
+    """All but what any reader writes: indexes, and the name of the cache folder."""
     files = (it for it in (repo.path / ".git").rglob("*") if it.is_file())
-    return {it: it.read_bytes() for it in files if it.name not in ("log.db-shm", "index")}
+    passed = "log.db-shm", "index", "trialog-cache"
+    return {it: it.read_bytes() for it in files if it.name not in passed}
 
 
 @pytest.mark.parametrize(
