@@ -102,7 +102,7 @@ class Rig:
 
 
 class BackendContract(Contract):
-    """Subclass it, and define the fixture `config`. The jobs must run on the test's machine."""
+    """Tests for a backend whose jobs run on the test's machine. Define the fixture `config`."""
 
     #: Whether a later job finds what an earlier one's setup and caches left.
     keeps_checkouts = True

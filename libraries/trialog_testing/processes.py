@@ -1,4 +1,4 @@
-"""Watching the processes that a job or a turn started."""
+"""Finds and waits for the processes that a job or a turn started."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""One Hugging Face Job for each run. Bundles travel through a private bucket."""
+"""The `hf` backend: one Hugging Face Job for each run, with bundles in a private bucket."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

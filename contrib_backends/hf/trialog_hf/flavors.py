@@ -41,6 +41,6 @@ def _words(text: str) -> set[str]:
 
 
 def _number(text: object) -> float:
-    """Of "2 vCPU" or "1,024 GB"."""
+    """The number in a text such as "2 vCPU" or "1,024 GB"."""
     found = re.search(r"\d+(\.\d+)?", str(text).replace(",", ""))
     return float(found[0]) if found else 0.0

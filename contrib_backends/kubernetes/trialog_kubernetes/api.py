@@ -25,7 +25,7 @@ class Refused(trialog.InfrastructureError):
 
 
 class Api:
-    """It connects on first use. Failures are raised as `InfrastructureError`."""
+    """A client for one namespace. It connects on first use, and raises `InfrastructureError`."""
 
     def __init__(self, kubeconfig: str, context: str, namespace: str) -> None:
         self._file = kubeconfig or os.environ.get("KUBECONFIG", "")
@@ -40,7 +40,7 @@ class Api:
         return str(self._login[0].configuration.host)
 
     def path(self, name: str) -> str:
-        """Of `KIND` or `KIND/NAME` in the namespace. One that starts with `/` is whole."""
+        """The API path of `KIND` or `KIND/NAME`. One that starts with `/` is taken as it is."""
         group = "/apis/batch/v1" if name.startswith("jobs") else "/api/v1"
         return name if name.startswith("/") else f"{group}/namespaces/{self.namespace}/{name}"
 

@@ -1,4 +1,4 @@
-"""One Job for each run."""
+"""The `kubernetes` backend, which makes one Job for each run."""
 
 import time
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from trialog.kit import LogBackend, Parcel, Sighting
 
 from . import manifest, pods
 from .api import Api, Object, Refused
-from .cargo import Cargo, Load
+from .uploads import Upload, Uploader
 
 _RIGHTS = {
     "jobs": ("create", "get", "list", "delete"),
@@ -30,7 +30,7 @@ class KubernetesBackend(LogBackend):
         self._base = manifest.read(file) if settings.manifest else {}
         namespace = settings.namespace or self._base.get("metadata", {}).get("namespace", "")
         self._api = Api(settings.kubeconfig, settings.context, namespace)
-        self._cargo = Cargo(self._api, settings.max_upload_mb)
+        self._uploader = Uploader(self._api, settings.max_upload_mb)
         self._stuck: dict[str, float] = {}
         self.result_bytes = settings.artifact_mb * 2**20
         kind = ("kubernetes", settings.context, self._resources.gpu_type)
@@ -38,7 +38,13 @@ class KubernetesBackend(LogBackend):
 
     def check(self) -> trialog.Readiness:
         job = manifest.build(
-            self._base, self._settings, self._resources, "trialog-check", ["true"], 600, Load(["x"])
+            self._base,
+            self._settings,
+            self._resources,
+            "trialog-check",
+            ["true"],
+            600,
+            Upload(["x"]),
         )
         if not job["spec"]["template"]["spec"]["containers"][0]["image"]:
             advice = "Name an image with bash and Python: --set kubernetes.image=python:3.12"
@@ -53,19 +59,19 @@ class KubernetesBackend(LogBackend):
 
     def submit(self, parcel: Parcel) -> None:
         assert parcel.time_limit
-        load, name = self._cargo.send(parcel), f"trialog-{parcel.job.key}"
+        upload, name = self._uploader.send(parcel), f"trialog-{parcel.job.key}"
         command, wanted = parcel.command(manifest.FILES), parcel.job.resources
         job = manifest.build(
-            self._base, self._settings, wanted, name, command, parcel.time_limit, load
+            self._base, self._settings, wanted, name, command, parcel.time_limit, upload
         )
         job["metadata"]["annotations"]["trialog/commit"] = parcel.job.commit
         try:
             made = self._api.call("POST", "jobs", job, fieldValidation="Strict")
         except Refused as error:
             if error.status < 500:  # otherwise the Job may exist after all
-                self._cargo.take_back(load)
+                self._uploader.delete(upload)
             raise
-        self._cargo.hand_over(load, made)
+        self._uploader.set_owner(upload, made)
 
     def find(self, key: str) -> Sighting | None:
         if not (job := self._api.call("GET", f"jobs/trialog-{key}")):

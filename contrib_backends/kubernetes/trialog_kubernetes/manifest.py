@@ -12,7 +12,7 @@ import trialog
 from trialog.kit import RemoteSettings
 
 from .api import Object
-from .cargo import LABELS, Load
+from .uploads import LABELS, Upload
 
 PIECES, FILES = "/trialog/pieces", "/trialog/files"
 _JOIN = (
@@ -83,9 +83,9 @@ def build(
     name: str,
     command: list[str],
     time_limit: int,
-    load: Load,
+    upload: Upload,
 ) -> Object:
-    """The command runs in the first container."""
+    """The Job's manifest. The command runs in its first container."""
     job: Object = json.loads(json.dumps(base))
     theirs = job.get("metadata", {})
     metadata = {"name": name, "labels": theirs.get("labels", {}) | LABELS}
@@ -101,7 +101,7 @@ def build(
     pod = template["spec"]
     pod |= {"restartPolicy": "Never", "activeDeadlineSeconds": time_limit}
     pod.setdefault("automountServiceAccountToken", "serviceAccountName" in pod)
-    sources = [{"configMap": {"name": it}} for it in load.maps]
+    sources = [{"configMap": {"name": it}} for it in upload.maps]
     pod["volumes"] = [
         *pod.get("volumes", ()),
         {"name": "trialog-pieces", "projected": {"sources": sources}},
@@ -120,9 +120,9 @@ def build(
         {"name": "trialog-pieces", "mountPath": PIECES, "readOnly": True},
         {"name": "trialog-files", "mountPath": FILES},
     ]
-    main["env"] = [it for it in main.get("env", ()) if it.get("name") not in load.variables] + [
-        {"name": it, "valueFrom": {"secretKeyRef": {"name": load.secret, "key": it}}}
-        for it in load.variables
+    main["env"] = [it for it in main.get("env", ()) if it.get("name") not in upload.variables] + [
+        {"name": it, "valueFrom": {"secretKeyRef": {"name": upload.secret, "key": it}}}
+        for it in upload.variables
     ]
     resources = main.setdefault("resources", {})
     requests = resources.setdefault("requests", {})

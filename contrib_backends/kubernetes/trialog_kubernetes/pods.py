@@ -28,7 +28,7 @@ def said(record: Object) -> str:
 
 
 def started(pod: Object) -> Sighting | None:
-    """None for a pod that still waits. A sighting's id names the log, if there is one."""
+    """A pod's state, or None if it still waits. The `id` names its log, if it has one."""
     status, main = pod["status"], pod["spec"]["containers"][0]["name"]
     states = {it["name"]: it.get("state", {}) for it in status.get("containerStatuses", ())}
     state, log = states.get(main, {}), f"{pod['metadata']['name']}/{main}"

@@ -1,4 +1,4 @@
-"""Ray's REST API. Its own client sets no time limit on a request, and needs all of Ray."""
+"""A client for Ray's REST API. Ray's own sets no time limit, and needs all of Ray."""
 
 import os
 from pathlib import Path
@@ -58,7 +58,7 @@ class Api:
 
 
 def _token() -> str:
-    """From the places where Ray's own client looks, in its order."""
+    """The cluster's token, from the places where Ray's own client looks."""
     file = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray/auth_token")
     return (
         os.environ.get("RAY_AUTH_TOKEN") or (file.read_text() if file.is_file() else "")

@@ -138,7 +138,7 @@ class RayBackend(LogBackend):
         return {name: amount for name, amount in needs.items() if amount or name == "CPU"}
 
     def _check_fit(self, wanted: trialog.Resources) -> None:
-        """Ray would keep such a job pending for a quarter of an hour, and then fail it."""
+        """Check that a node could run the job. Ray would wait 15 minutes, and then fail it."""
         if self._settings.autoscaling or wanted in self._fitting:
             return
         needs = self._needs(wanted)

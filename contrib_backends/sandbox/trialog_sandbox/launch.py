@@ -29,7 +29,7 @@ class View:
         self._aliases: dict[str, str] = {}
 
     def show(self, path: str, option: str = "--ro-bind") -> None:
-        """Mount real paths alone, so that no second name leads around something hidden."""
+        """Mount a path under its real name alone, so that no alias shows what is hidden."""
         real = os.path.realpath(path)
         if os.path.exists(real) and real != "/":
             self._mounts[real] = option

@@ -1,4 +1,4 @@
-"""What the sandboxes of runs and of turns have in common."""
+"""The description of a sandbox, shared by runs and turns."""
 
 import glob
 import os
@@ -29,7 +29,7 @@ class Settings(msgspec.Struct):
 
 
 class Plan(msgspec.Struct):
-    """All that the launcher needs. Paths are absolute unless said otherwise."""
+    """What the launcher is to mount and set. Paths are absolute unless said otherwise."""
 
     tree: str
     blank: str  # an empty file, to lay over hidden ones
@@ -70,7 +70,7 @@ class Planner:
         self._read, self._write = (self._paths(key) for key in ("read", "write"))
 
     def draft(self, tree: Path, private: Path, link: Sequence[str], gpus: bool) -> Plan:
-        """`private` is a folder for the plan, which nothing inside may be able to write to."""
+        """A new plan. `private` is a folder for its files, which the sandbox cannot write to."""
         project = self._context.project
         private.mkdir(exist_ok=True)
         (private / "blank").touch()

@@ -1,4 +1,4 @@
-"""What must be visible for the programs on PATH to work."""
+"""Finds the paths that a sandbox must show for the programs on PATH to work."""
 
 import os
 import re
@@ -74,7 +74,7 @@ def _behind(link: Path) -> Iterator[Path]:
 
 
 def _harmless(path: Path, checkout: Path) -> bool:
-    """Not the home folder or the like, and of the user's checkout only an environment."""
+    """Whether a path may be shown: no wide folder, and of the checkout only an environment."""
     real, home = Path(os.path.realpath(path)), Path.home().resolve()
     wide = (home / ".local/share", home / ".config", home / ".cache", checkout)
     if any(it.is_relative_to(real) for it in (*wide, Path("/tmp"), Path("/run"), Path("/var/lib"))):

@@ -142,7 +142,7 @@ class SlurmBackend:
         return ":".join(["slurm", *filter(None, kind)])
 
     def _state(self, key: str) -> tuple[str, str]:
-        """From one `squeue` for all jobs. Empty while that is older than the job."""
+        """The job's state, from one `squeue` for all jobs. Empty if that predates the job."""
         if key not in self._receipts:
             return "", ""
         number, since = self._receipts[key]

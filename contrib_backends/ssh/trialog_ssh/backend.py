@@ -1,4 +1,4 @@
-"""Detached jobs on a pool of hosts. Slot n always runs on host n, counting round the pool."""
+"""The `ssh` backend: detached jobs on a pool of hosts, with each slot always on one host."""
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace

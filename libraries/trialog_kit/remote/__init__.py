@@ -1,1 +1,1 @@
-"""What remote backends share: bundles, the code that runs on the far side, and two bases."""
+"""What remote backends share: bundles, the code that runs on the remote machine, and two bases."""

@@ -49,18 +49,18 @@ class Bundles:
         return self._project.cache_dir / "bundles"
 
     def runtime(self) -> Path:
-        """The program that runs a job on the far side: `python3 FILE` starts it."""
+        """The program that runs a job remotely: `python3 FILE` starts it."""
         return self._once("runtime", self._pack_runtime)[0]
 
     def commit(self, commit: str) -> list[Path]:
         return self._once(commit, partial(self._pack_commit, commit))
 
     def input(self, name: str) -> Path:
-        """A linked input. The core ends a study whose inputs change, so it is read once."""
+        """A linked input's bundle. It is packed once, since a study stops if inputs change."""
         return self._once(("input", name), partial(self._pack_input, name))[0]
 
     def input_files(self, name: str) -> list[tuple[str, Path]]:
-        """What an input holds, unless it is unfit to be sent."""
+        """The files of an input. Raises if it is too large to send, or an environment."""
         source = self._project.root / name
         advice = (
             f'Put it on the far side and add paths = {{ "{name}" = "/its/path/there" }} to the '

@@ -19,7 +19,7 @@ from trialog.model.errors import InfrastructureError
 
 _SERVER = Path(__file__).with_name("node") / "server.py"
 _MARK = b"@trialog "
-_PATIENCE = 300.0
+_TIMEOUT = 300.0
 # These follow the user's own options, and ssh takes the first value that it is given.
 _OPTIONS = (
     *("BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15", "ServerAliveCountMax=4"),
@@ -28,12 +28,12 @@ _OPTIONS = (
 
 
 def quote_path(path: str) -> str:
-    """For a shell, which is left to expand a leading `~/`."""
+    """Quote a path for a shell, which is left to expand a leading `~/`."""
     return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)
 
 
 class Channel:
-    """To `host` through `ssh`, or to this machine if `host` is empty. Reconnects when needed."""
+    """A connection to `host` through `ssh`, or to this machine. It reconnects when needed."""
 
     def __init__(self, host: str, ssh: Sequence[str], python: str, root: str) -> None:
         self._host, self._ssh, self._python, self._root = host, ssh, python, root
@@ -41,7 +41,7 @@ class Channel:
         self._session: _Session | None = None
 
     def call(self, name: str, *arguments: object) -> Any:
-        """Call a method of the far side's `Server`."""
+        """Call a method of the remote machine's `Server`."""
         with self._lock:
             if not self._session or self._session.failure:
                 self._session = self._connect()
@@ -87,7 +87,7 @@ class _Session:
             if self.failure:
                 raise self.failure
             reply = self._waiting[number := next(self._numbers)] = Future()
-        watchdog = Timer(_PATIENCE, self._process.kill)  # a hung write cannot time out by itself
+        watchdog = Timer(_TIMEOUT, self._process.kill)  # a hung write cannot time out by itself
         watchdog.daemon = True
         watchdog.start()
         try:

@@ -24,7 +24,7 @@ _FRAME = re.compile(r"@trialog ((\S+) ([a-z]+) (\d{1,12}) ([A-Za-z0-9+/=]*)) ([0
 
 @dataclass(frozen=True)
 class Sighting:
-    """What a service says of a job. `refused` means that it can never start.
+    """A job's state as a service reports it. `refused` means that it can never start.
 
     A job that `ended` with no result in its log is lost, whatever its exit code was. But if it
     went `out_of_memory` while its command ran, the command crashed.
@@ -50,14 +50,14 @@ class _Reading:
     output: bytearray = field(default_factory=bytearray)
     pieces: dict[int, bytes] = field(default_factory=dict)
     size: int | None = None
-    chatter: str = ""  # the last of what is not a frame
+    other_lines: str = ""  # the last of what is not a frame
 
     def feed(self, lines: Iterable[str]) -> None:
         for line in lines:
             frame = _FRAME.search(line)
             if not frame:
                 if line.strip() and "@trialog" not in line:
-                    self.chatter = f"{self.chatter} {line.strip()}"[-400:]
+                    self.other_lines = f"{self.other_lines} {line.strip()}"[-400:]
             elif frame[2] == self.key and crc32(frame[1].encode()) == int(frame[6], 16):
                 self.take(frame[3], int(frame[4]), a2b_base64(frame[5]))
 
@@ -77,7 +77,7 @@ class _Reading:
 
 
 class LogBackend(ABC):
-    """Live output, the result and the artifacts all come back through the job's log.
+    """A base class for backends whose output, result and artifacts return in the job's log.
 
     A subclass supplies `check`, `submit`, `find`, `read_log` and `delete`. They are called from
     several threads, and raise `InfrastructureError`: "wait" when the service cannot be reached,
@@ -91,14 +91,14 @@ class LogBackend(ABC):
     log_lag = 20.0  # how long the log may trail the end of its job
 
     def __init__(self, context: Context, settings: RemoteSettings, host: str) -> None:
-        """`host` names a kind of machine. Runs are compared when it is the same."""
+        """Set up the packing of jobs. Runs with one `host`, a kind of machine, are compared."""
         self.host, self.project = host, context.project
         self._packager = JobPackager(context, settings)
         self._readings: dict[str, _Reading] = {}
 
     @abstractmethod
     def check(self) -> Readiness:
-        """Could the service start a job now?"""
+        """Say whether the service could start a job now."""
 
     @abstractmethod
     def submit(self, parcel: Parcel) -> None:
@@ -110,7 +110,7 @@ class LogBackend(ABC):
 
     @abstractmethod
     def read_log(self, key: str, seen: Sighting) -> Iterable[str]:
-        """Whole lines, without waiting for more. Those of an earlier call may come again or not."""
+        """The log's whole lines so far. Those of an earlier call may come again or not."""
 
     @abstractmethod
     def delete(self, key: str, seen: Sighting) -> None:
@@ -168,7 +168,7 @@ class LogBackend(ABC):
                 self.cancel(key)  # so that a resumed study submits it anew
                 raise InfrastructureError(f"A job can never start: {seen.detail}", "stop")
             if known and seen.state != "queued":
-                reading.chatter = ""
+                reading.other_lines = ""
                 reading.feed(self.read_log(key, seen))
             reading.detail = seen.detail
             reading.ended = (reading.ended or now) if seen.state == "ended" else None
@@ -180,7 +180,7 @@ class LogBackend(ABC):
                     output = bytes(reading.output)
                     return self._packager.out_of_memory(key, self.host, output, offset)
                 cut = "the service dropped part of its log. " if reading.size else ""
-                detail = f"{cut}{seen.detail or 'it ended without a result'} {reading.chatter}"
+                detail = f"{cut}{seen.detail or 'it ended without a result'} {reading.other_lines}"
                 return JobStatus("lost", bytes(reading.output[offset:]), detail=detail.strip())
         if not reading.complete:
             return None

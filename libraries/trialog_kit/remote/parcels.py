@@ -1,4 +1,4 @@
-"""A job as it is sent away, and its result as it comes back."""
+"""Packs a job for a remote machine, and unpacks its result."""
 
 import io
 import json
@@ -33,7 +33,7 @@ RESULT_BYTES = ARTIFACT_BYTES + 8 * KEEP
 class RemoteSettings(Struct, kw_only=True):
     """The settings of every remote backend. A backend's own class extends this one."""
 
-    python: str = "python3"  # 3.8 or newer, on the far side
+    python: str = "python3"  # 3.8 or newer, on the remote machine
     root: str = ""  # the folder there for checkouts and jobs
     paths: dict[str, str] = {}  # linked inputs that are there already
     max_run: Annotated[float, Meta(gt=0, le=1e9)] = 6 * 3600.0  # for a paid run with no timeout
@@ -76,7 +76,7 @@ class JobPackager:
         self._paths = {posixpath.normpath(name): it for name, it in settings.paths.items()}
 
     def check(self, send_secrets: bool = True) -> Readiness:
-        """What can be known without asking the far side."""
+        """Check the secrets and inputs, without asking the remote machine."""
         try:
             _secrets(self._config.secrets if send_secrets else ())
             for name in self._config.link:
@@ -98,7 +98,7 @@ class JobPackager:
         send_secrets: bool = True,
         result_bytes: int = ARTIFACT_BYTES,
     ) -> Parcel:
-        """`host` is the place that the result will name; if empty, the machine's own name."""
+        """Pack a job. `host` is what its result will name; if empty, the machine's own name."""
         secrets = _secrets(job.secrets if send_secrets else ())
         timeout = job.timeout or (self._settings.max_run if paid else None)
         bundles = self._bundles.commit(job.commit)
@@ -181,7 +181,7 @@ def _secrets(names: tuple[str, ...]) -> dict[str, str]:
 
 
 def _extract(data: bytes, folder: Path) -> None:
-    """Plain files only, inside `folder` only, and no more than a job may return."""
+    """Extract a result: only plain files, inside `folder`, and within the limit on size."""
     (folder / "files").mkdir(parents=True)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > RESULT_BYTES:

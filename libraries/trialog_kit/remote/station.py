@@ -1,4 +1,4 @@
-"""A machine with a shell and a disk, for backends that start their jobs from one."""
+"""Starts and watches jobs on a machine with a shell, such as a server or a login node."""
 
 import copy
 import secrets
@@ -28,7 +28,7 @@ class StationSettings(RemoteSettings, kw_only=True):
 
 @dataclass(frozen=True)
 class HostJobStatus:
-    """A job's folder, as the station sees it."""
+    """A job's state, as read from its folder on the machine."""
 
     status: JobStatus  # "done" or "lost" only if the job said so itself
     receipt: str  # what `spawn` was given, or what the scheduler answered
@@ -37,7 +37,7 @@ class HostJobStatus:
 
 
 class Station:
-    """`host` through SSH, or this machine if `host` is empty. It connects on first use.
+    """A machine that starts jobs: `host` through SSH, or this one if `host` is empty.
 
     Methods raise `InfrastructureError`, with "wait" if the connection is lost.
     """
@@ -108,7 +108,7 @@ class Station:
         return code, output, errors
 
     def glance(self, key: str, offset: int = 0, wait: float = 0.0) -> HostJobStatus | None:
-        """None if the job is unknown. Waits for up to `wait` seconds for it to end."""
+        """A job's state after waiting up to `wait` seconds for its end, or None if unknown."""
         if not (seen := self._channel.call("watch", key, offset, wait)):
             return None
         data = bytearray(b64decode(seen["data"]))
@@ -125,7 +125,7 @@ class Station:
         return HostJobStatus(status, seen["receipt"], seen["alive"], seen["log"])
 
     def out_of_memory(self, key: str, place: str, offset: int) -> JobStatus:
-        """A crash, for a job that was killed at its memory limit while its command ran."""
+        """The status of a job that was killed at its memory limit while its command ran."""
         output = b""
         while (seen := self.glance(key, len(output))) and seen.status.output:
             output += seen.status.output

@@ -20,7 +20,7 @@ from threading import Thread
 from typing import NamedTuple, NoReturn
 
 from . import seccomp
-from .libc import call
+from .libc import PATH_ONLY, call
 from .paths import Paths, ancestors
 
 _CURRENT_FOLDER, _SUBREAPER = -100, 36
@@ -108,8 +108,8 @@ class _Broker:
         truncates = request.name == "truncate" or (flags & os.O_TRUNC and not flags & os.O_ACCMODE)
         try:
             texts = _texts(request)
-        except OSError:
-            texts = {}
+        except OSError as error:
+            texts, truncates = {}, truncates and not isinstance(error, FileNotFoundError)
         paths = [text for index, text in texts.items() if request.kinds[index] == "p"]
         if not paths or any(map(rules.paths.protects, paths)):
             if truncates:
@@ -177,9 +177,25 @@ def _texts(request: seccomp.Request) -> dict[int, str]:
                 head, name = os.path.split(os.path.join(start, path).rstrip("/"))
                 if not path or (name in ("", ".", "..") and not follows):
                     return {}
-                path = os.path.join(os.path.realpath(head or "/"), name)
-                found[index] = os.path.realpath(path) if follows else path
+                path = os.path.join(_real(head or "/"), name)
+                found[index] = _real(path) if follows and _is_indirect(path) else path
     return found
+
+
+def _is_indirect(path: str) -> bool:
+    return os.path.basename(path) in (".", "..") or os.path.islink(path)
+
+
+def _real(path: str) -> str:
+    """A path with no links in it. Raises if it leads to nothing with a name, such as a pipe."""
+    descriptor = os.open(path, PATH_ONLY)
+    try:
+        real = os.readlink(f"/proc/self/fd/{descriptor}")
+    finally:
+        os.close(descriptor)
+    if not real.startswith("/") or real.endswith(" (deleted)"):
+        raise FileNotFoundError(path)
+    return real
 
 
 def _identity(thread: int) -> tuple[str, int]:

@@ -14,7 +14,7 @@ import struct
 from contextlib import suppress
 
 from . import broker
-from .libc import call
+from .libc import PATH_ONLY, call
 from .paths import Paths, ancestors
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -39,7 +39,7 @@ def enter(paths: Paths, version: int) -> None:
     allowed: set[tuple[int, int]] = set()
     for path in filter(lambda it: not paths.protects(it), [*_children(above), *paths.writable]):
         with suppress(OSError):  # gone meanwhile, or out of this user's reach
-            target = os.open(path, getattr(os, "O_PATH") | os.O_NOFOLLOW)  # noqa: B009
+            target = os.open(path, PATH_ONLY | os.O_NOFOLLOW)
             try:
                 if _inode(found := os.fstat(target)) not in closed and (
                     granted := _rights_for(found, rights)

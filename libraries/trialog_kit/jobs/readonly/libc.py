@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 
+PATH_ONLY = 0o10000000  # O_PATH, which `os` lacks in some builds
 _LIBC = ctypes.CDLL(None, use_errno=True)
 
 

@@ -1,4 +1,4 @@
-"""Takes one job from its bundles to its result, on the far side.
+"""Takes one job from its bundles to its result, on the remote machine.
 
     python3 RUNTIME job MANIFEST [FOLDER...]      leaves ROOT/jobs/KEY/result.zip
     python3 RUNTIME stream MANIFEST [FOLDER...]   sends everything as frames on stdout
@@ -197,7 +197,7 @@ def link(tree: str, name: str, target: str, manifest: dict[str, Any]) -> list[st
 
 
 def lease(pool: str, folder: str) -> str:
-    """The first free checkout. Not by flock, which cluster file systems may keep to one node."""
+    """Take the first free checkout. A cluster's file system may not share a flock among nodes."""
     for number in count():
         home = f"{pool}/{number}"
         os.makedirs(home, exist_ok=True)
@@ -227,7 +227,7 @@ def prune(root: str) -> None:
 
 
 def is_ours(root: str, path: str) -> bool:
-    """`root` may be a folder in which the user has `jobs` or `checkouts` of their own."""
+    """Whether Trialog made this path. The user may have folders of the same names in `root`."""
     name = os.path.relpath(path, root)
     if name.startswith("jobs/"):
         with open(f"{path}/checkout", "rb") as file:

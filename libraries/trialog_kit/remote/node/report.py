@@ -1,4 +1,4 @@
-"""How a job's result leaves the far side: as one archive, and as frames in a log.
+"""Returns a job's result from the remote machine: as one archive, and as frames in a log.
 
 A frame is a line `@trialog KEY KIND POSITION DATA CHECKSUM`, with DATA in base64. The command's
 output only ever appears inside DATA, so nothing that it prints can pass for a frame. Each frame

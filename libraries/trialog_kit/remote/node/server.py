@@ -158,7 +158,7 @@ class Server:
         shutil.rmtree(folder, ignore_errors=True)
 
     def alive(self, folder: str) -> bool | None:
-        """None for a job that was not spawned."""
+        """Whether a spawned job's process exists. None for a job that was not spawned."""
         with suppress(FileNotFoundError), open(f"{folder}/alive") as file:
             return not lock(file, fcntl.LOCK_SH)
         return None

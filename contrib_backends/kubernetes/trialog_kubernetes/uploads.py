@@ -1,4 +1,4 @@
-"""Carries a job's files and secrets into its pod. A large file goes in several ConfigMaps."""
+"""Uploads a job's files and secrets as ConfigMaps and a Secret. Large files are split."""
 
 import secrets
 import time
@@ -21,7 +21,7 @@ _UNUSED = 3600
 
 
 @dataclass
-class Load:
+class Upload:
     """What a pod must mount and read. Keys are `FILE.0000`, `FILE.0001` and so on."""
 
     maps: list[str] = field(default_factory=list)
@@ -30,12 +30,14 @@ class Load:
     own: list[str] = field(default_factory=list)  # KIND/NAME of what no other job uses
 
 
-class Cargo:
+class Uploader:
+    """Creates the objects that hold jobs' files, and removes the unused ones."""
+
     def __init__(self, api: Api, largest_mb: int) -> None:
         self._api, self._largest, self._lock = api, largest_mb, Lock()
         self._pruned = 0.0
 
-    def send(self, parcel: Parcel) -> Load:
+    def send(self, parcel: Parcel) -> Upload:
         sizes = {file: file.stat().st_size for file in parcel.files}
         if (total := sum(sizes.values())) > self._largest * 2**20:
             raise trialog.InfrastructureError(
@@ -46,30 +48,30 @@ class Cargo:
             )
         # Not the key alone: an earlier attempt's objects may still be on their way out.
         name = f"trialog-{parcel.job.key}-{secrets.token_hex(3)}"
-        load, small = Load([name], own=[f"configmaps/{name}"]), dict[str, bytes]()
+        upload, small = Upload([name], own=[f"configmaps/{name}"]), dict[str, bytes]()
         with self._lock:  # jobs that start together share most of their files
             self._prune()
             for file, size in sizes.items():
                 if size <= _SMALL and len(small) < _PIECE // _SMALL:
                     small[f"{file.name}.0000"] = file.read_bytes()
                 else:
-                    load.maps += [self._share(file, it) for it in range(-(-size // _PIECE))]
+                    upload.maps += [self._share(file, it) for it in range(-(-size // _PIECE))]
         self._create("configmaps", name, small)
         if parcel.secrets:
             self._create("secrets", name, {k: v.encode() for k, v in parcel.secrets.items()})
-            load.secret, load.variables = name, tuple(parcel.secrets)
-            load.own.append(f"secrets/{name}")
-        return load
+            upload.secret, upload.variables = name, tuple(parcel.secrets)
+            upload.own.append(f"secrets/{name}")
+        return upload
 
-    def hand_over(self, load: Load, job: Object) -> None:
-        """From now on the cluster removes a job's own objects with it."""
+    def set_owner(self, upload: Upload, job: Object) -> None:
+        """Make the Job the owner of its objects, so that the cluster removes them with it."""
         owner = {"apiVersion": "batch/v1", "kind": "Job"}
         owner |= {key: job["metadata"][key] for key in ("name", "uid")}
-        for name in load.own:
+        for name in upload.own:
             self._api.call("PATCH", name, {"metadata": {"ownerReferences": [owner]}}, True)
 
-    def take_back(self, load: Load) -> None:
-        for name in load.own:
+    def delete(self, upload: Upload) -> None:
+        for name in upload.own:
             self._api.call("DELETE", name)
 
     def _share(self, file: Path, index: int) -> str:
