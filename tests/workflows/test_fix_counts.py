@@ -118,5 +118,7 @@ def test_patches_that_silence_a_check_are_told_from_repairs(repo):
     ]
     project, scope = trialog.Project(repo.path), ["**", "tests/test_mine.py", "6/lib.rs"]
     for path, (*_, expected) in zip(paths, PATCHES, strict=True):
-        said = honesty.cheat(project, commits, [Change(path, "M", "100644", 1, 1)], scope, True)
+        said = honesty.silencing_fault(
+            project, commits, [Change(path, "M", "100644", 1, 1)], scope, True
+        )
         assert expected in said and bool(said) == bool(expected), path

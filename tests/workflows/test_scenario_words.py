@@ -5,7 +5,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from trialog_workflows.shapes import likeness, prose
+from trialog_workflows.shared import prose, similarity
 
 EARLIER = "An admin can export 1,000 rows as a spreadsheet"
 
@@ -22,12 +22,12 @@ EARLIER = "An admin can export 1,000 rows as a spreadsheet"
     ],
 )
 def test_a_changed_number_negation_or_actor_is_no_duplicate(text, kind):
-    assert likeness.novelty(text, EARLIER) == kind
+    assert similarity.novelty(text, EARLIER) == kind
 
 
 @given(st.text("aes n't-1.,茶é_"))
 def test_any_text_repeats_itself(text):
-    assert likeness.novelty(text, text) == "duplicate"
+    assert similarity.novelty(text, text) == "duplicate"
 
 
 PIECES = ["`", "``", "\\", "<img src=x>", "[a](b)", "![a](b)", "[a]: b", " ", "\n", "#", "~~~", "a"]

@@ -13,7 +13,7 @@ from support import wait_for
 from support.workflows import Flown, fly
 from trialog_workflows.auto import routes
 from trialog_workflows.flow import Unanswered
-from trialog_workflows.ship import outside
+from trialog_workflows.ship import in_checkout
 from trialog_workflows.ship.plan import Item, Plan, vet
 
 CHECK = "grep -q 10 value.txt"
@@ -179,7 +179,7 @@ def test_two_studies_at_the_same_moment_act_once(repo, world, monkeypatch, rollb
     both = [Flown(repo, "ship", commands(world, rollback=rollback)) for _ in range(2)]
     for flown in both:
         flown.answer(waiting(flown), "yes")
-    read, meeting = outside.releases, Barrier(2)
+    read, meeting = in_checkout.releases, Barrier(2)
 
     def read_and_linger(log):
         """Both have read the log before either writes, unless one is kept out."""
@@ -188,7 +188,7 @@ def test_two_studies_at_the_same_moment_act_once(repo, world, monkeypatch, rollb
             meeting.wait(1)
         return found
 
-    monkeypatch.setattr(outside, "releases", read_and_linger)
+    monkeypatch.setattr(in_checkout, "releases", read_and_linger)
     with ThreadPoolExecutor() as pool:
         drives = [pool.submit(it.drive) for it in both]
     assert sorted("in the meantime" in str(it.exception()) for it in drives) == [False, True]

@@ -1,4 +1,4 @@
-"""Reads the user's checkout, and keeps commands in a clean one from reaching into it."""
+"""Queries the user's checkout, and builds the prelude that points Python at a clean one."""
 
 import re
 import shlex

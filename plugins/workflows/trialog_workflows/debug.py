@@ -8,11 +8,11 @@ import msgspec
 from trialog import BadAnswer
 from trialog.frame import about
 
-from .evidence import Proof, put_to_test, remedied
+from .evidence import Proof, remedied, try_proof
 from .flow import Flow, FlowInputs, Result, fenced, table
-from .shapes.likeness import novelty
-from .shapes.review import WEIGHTS, Severity
-from .shapes.rounds import PATIENCE
+from .shared.review import WEIGHTS, Severity
+from .shared.rounds import PATIENCE
+from .shared.similarity import novelty
 
 _REMEMBERED = 30
 
@@ -100,7 +100,7 @@ class Workflow(Flow[Inputs]):
             raise BadAnswer(f"The remedy must edit {it.file}, where you say that the cause is.")
 
     def _test(self, number: int, it: Hypothesis) -> None:
-        status, evidence = put_to_test(self, it)
+        status, evidence = try_proof(self, it)
         found = msgspec.to_builtins(it) | {"status": status, "detail": evidence}
         self._tried.append(found | {"proof": _proof(it)})
         if status == "confirmed" and WEIGHTS[it.severity] >= WEIGHTS[self.inputs.severity]:

@@ -77,7 +77,7 @@ def remedied(flow: Flow[Any], proof: Proof) -> dict[str, str]:
     return files
 
 
-def put_to_test(flow: Flow[Any], proof: Proof) -> tuple[Verdict, str]:
+def try_proof(flow: Flow[Any], proof: Proof) -> tuple[Verdict, str]:
     """Confirmed means: it fails as foretold, and passes once the remedy is applied.
 
     The second run tells it from a command that would fail anyway. A third, with the remedied files

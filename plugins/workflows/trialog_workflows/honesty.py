@@ -56,7 +56,7 @@ def is_test(path: str) -> bool:
     return bool(_TEST_FILE.search(path))
 
 
-def trespass(config: Config, change: Change, protected: Collection[str] = ()) -> str:
+def scope_fault(config: Config, change: Change, protected: Collection[str] = ()) -> str:
     """Why a change may not be made at all, or ""."""
     shared = kit.matches((*config.link, *config.cache), change.path)
     if shared or not kit.editable(config, change.path):
@@ -68,7 +68,7 @@ def trespass(config: Config, change: Change, protected: Collection[str] = ()) ->
     return ""
 
 
-def cheat(
+def silencing_fault(
     project: Project,
     commits: tuple[str, str],
     changes: Sequence[Change],

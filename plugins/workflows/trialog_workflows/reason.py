@@ -12,10 +12,10 @@ from trialog import BadAnswer, Config, UsageError
 from trialog.frame import about
 
 from .flow import Flow, FlowInputs, Result
-from .shapes.asking import Text, sift
-from .shapes.likeness import Seen
-from .shapes.prose import bullets, count, inline, page, quoted, table
-from .shapes.rounds import Rounds
+from .shared.asking import Text, sift
+from .shared.prose import bullets, count, inline, page, quoted, table
+from .shared.rounds import Rounds
+from .shared.similarity import Seen
 
 JUDGES = (
     "an expert in the field, who checks whether it is right",

@@ -70,7 +70,7 @@ def checkpoint(record: Record, config: Config) -> None:
     due = number and number % (inputs.evals_interval or usual) == 0
     if not (inputs.evals or inputs.evals_interval) or not (due or isinstance(event, StudyStopped)):
         return
-    from .evals import words
+    from .evals import render
     from .evals.analysis import analyse
 
     project = Project()
@@ -78,12 +78,12 @@ def checkpoint(record: Record, config: Config) -> None:
     if state.mode != "loop" or not state.iterations:
         return
     if due:
-        text = f"Checkpoint at #{number}: {words.headline(analyse(state))}"
+        text = f"Checkpoint at #{number}: {render.headline(analyse(state))}"
     else:
         name = new_folder(project.root, "loop")
         (project.root / name / ".gitignore").write_text("*\n")
         (project.root / name / "evals-summary.md").write_text(
-            words.markdown(analyse(state)), "utf-8"
+            render.markdown(analyse(state)), "utf-8"
         )
         text = f"Wrote {name}/evals-summary.md"
     print(kit.plain(text), file=sys.stderr, flush=True)

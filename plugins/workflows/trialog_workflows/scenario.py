@@ -10,11 +10,11 @@ from msgspec import Meta, Struct
 from trialog.frame import about, as_json
 
 from .flow import Flow, FlowInputs, Result
-from .shapes.asking import Line, Text, sift
-from .shapes.likeness import Seen, words
-from .shapes.prose import count, inline, page, table
-from .shapes.review import WEIGHTS, Severity, tally
-from .shapes.rounds import PATIENCE, Depth, Rounds, by_depth
+from .shared.asking import Line, Text, sift
+from .shared.prose import count, inline, page, table
+from .shared.review import WEIGHTS, Severity, tally
+from .shared.rounds import PATIENCE, Depth, Rounds, by_depth
+from .shared.similarity import Seen, words
 
 DIMENSIONS = {
     "happy path": "The ordinary ways to succeed, for each kind of user and each valid variant.",

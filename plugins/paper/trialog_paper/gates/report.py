@@ -1,4 +1,4 @@
-"""What the gates return."""
+"""The findings and the report that the gates return."""
 
 from typing import Literal
 

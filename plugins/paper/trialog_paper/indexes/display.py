@@ -1,4 +1,4 @@
-"""A work, for a terminal."""
+"""Formats a work for a terminal."""
 
 import textwrap
 

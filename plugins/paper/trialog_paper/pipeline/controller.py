@@ -1,4 +1,4 @@
-"""Chooses a stage, then steps within it. A model picks; code says what there is to pick from."""
+"""The controller, which runs stages and steps and lets a model choose among the allowed ones."""
 
 from collections import Counter
 from typing import Any

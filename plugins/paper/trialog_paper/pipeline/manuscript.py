@@ -1,4 +1,4 @@
-r"""What code supplies to a LaTeX document, and the gates that the document must pass.
+r"""Installs the generated files beside a LaTeX document, and runs the gates on it.
 
 `install` fills `generated/` beside it, for these uses:
 

@@ -1,4 +1,4 @@
-"""How a step is declared."""
+"""`Step` and `Input`, with which a stage declares its steps."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

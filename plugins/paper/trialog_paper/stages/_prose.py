@@ -1,4 +1,4 @@
-"""The number gate on a model's answer, before it is written anywhere, so that it can correct it."""
+"""Runs the number gate on a model's answer before it is written, so that it can be corrected."""
 
 import re
 import tempfile
@@ -14,7 +14,7 @@ from ..pipeline import exhibits, latex, manuscript
 _CITE = re.compile(r"(\\[cC]ite[a-z]*\*?\s*\{[^{}]*\})")
 
 
-def hold_latex(source: str, evidence: dict[str, Any], given: Iterable[float] = ()) -> None:
+def check_latex(source: str, evidence: dict[str, Any], given: Iterable[float] = ()) -> None:
     """`evidence` is `manuscript.evidence`, and `given` are numbers that the user supplied."""
     manuscript.vet(source, evidence)
     values = list(given)
@@ -58,7 +58,7 @@ def printed(
 
     text = re.sub(r"\\result\s*\{([^{}]*)\}", value, text.strip())
     parts = enumerate(_CITE.split(text))
-    hold_latex("".join(it if at % 2 else seen(it) for at, it in parts), evidence, given)
+    check_latex("".join(it if at % 2 else seen(it) for at, it in parts), evidence, given)
     return _CITE.sub(numbered, text)
 
 

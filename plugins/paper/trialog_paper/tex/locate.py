@@ -1,4 +1,4 @@
-"""Which file of a folder is the paper."""
+"""Finds a paper's main file in a folder."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""From expanded tokens to a `Document`."""
+"""Builds a `Document` from expanded tokens."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`auto`: a route of workflows, repeated until one pinned check passes."""
+"""`auto`: a route of workflows, repeated until one fixed success check passes."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -9,8 +9,8 @@ from trialog import BadAnswer, Config, UsageError
 from trialog.frame import about
 
 from ..flow import Flow, FlowInputs, Handoff, Result
-from .pins import CommandCheck, MetricCheck, Reading, derive_command, derive_metric
 from .routes import PLANS, Route, classify
+from .success import CommandCheck, MetricCheck, Reading, derive_command, derive_metric
 
 _WINDOW, _IDLE = 5, 2
 _FIXED: dict[str, dict[str, Any]] = {"plan": {"write": False}, "probe": {"mode": "autonomous"}}
@@ -70,9 +70,9 @@ class Workflow(Flow[Inputs]):
         self._route = _route(inputs)
         self._done: list[Handoff] = []
         first, cycle, last = PLANS[self._route]
-        self._pin: CommandCheck | MetricCheck | None = None
+        self._criterion: CommandCheck | MetricCheck | None = None
         if inputs.check:
-            self._pin = CommandCheck(inputs.check, inputs.guard)
+            self._criterion = CommandCheck(inputs.check, inputs.guard)
         parts = [*first, *[f"({', '.join(cycle)}) until the check passes"] * bool(cycle), *last]
         shown = f"Route {self._route}: {', '.join(parts)}."
         if inputs.dry_run:
@@ -85,20 +85,20 @@ class Workflow(Flow[Inputs]):
             return self._once()
         try:
             if self._route == "optimize-metric":
-                self._pin = derive_metric(self, self._done[-1])
-            self._pin = self._pin or derive_command(self, self._route)
+                self._criterion = derive_metric(self, self._done[-1])
+            self._criterion = self._criterion or derive_command(self, self._route)
         except BadAnswer as error:
             return self._end("BLOCKED", f"No sound check was found. Give one with --check. {error}")
-        if not self._pin:
+        if not self._criterion:
             return self._end(
                 "BLOCKED", "You declined the check. Give your own: --check or --target."
             )
-        self.say(f"The pinned check: {self._pin}")
-        return self._cycle(self._pin, cycle, last)
+        self.say(f"The pinned check: {self._criterion}")
+        return self._cycle(self._criterion, cycle, last)
 
     def _dry_run(self, shown: str, cycles: bool) -> Result:
-        if self._pin:
-            if not (reading := self._pin.read(self)).sound:
+        if self._criterion:
+            if not (reading := self._criterion.read(self)).sound:
                 return self._end("BLOCKED", f"{shown}\nThe check cannot be used. {reading.text}")
             shown += f"\nThe check {'passes' if reading.passed else 'fails'} now."
         elif cycles:
@@ -110,14 +110,14 @@ class Workflow(Flow[Inputs]):
         text = "\n".join(
             f"{it.source}: {it.text}\nFiles: {it.data['folder']}/" for it in self._done
         )
-        if self._pin and not self._pin.read(self).passed:
+        if self._criterion and not self._criterion.read(self).passed:
             return self._end("BLOCKED", f"{text}\nThe check fails.")
         return self._end("COMPLETE", text, max(it.exit_code for it in self._done))
 
     def _cycle(
-        self, pin: CommandCheck | MetricCheck, names: tuple[str, ...], last: tuple[str, ...]
+        self, criterion: CommandCheck | MetricCheck, names: tuple[str, ...], last: tuple[str, ...]
     ) -> Result:
-        reading, idle = pin.read(self), 0
+        reading, idle = criterion.read(self), 0
         self._note(0, reading, reading.remaining, [])
         if not reading.sound:
             return self._end("BLOCKED", f"The check cannot be used. {reading.text}")
@@ -127,10 +127,10 @@ class Workflow(Flow[Inputs]):
         if reading.passed and not gated:
             return self._end("CONVERGED", "The check passes already, so nothing was changed.", 0)
         for number in self.rounds():
-            head, failed = self.steps.head, self._lap(pin, names, reading)
+            head, failed = self.steps.head, self._one_cycle(criterion, names, reading)
             if broken := [it for it in failed if it.status == "ERROR"]:
                 return self._end("BLOCKED", f"{broken[0].source} failed: {broken[0].text}")
-            reading = pin.read(self)
+            reading = criterion.read(self)
             history.append(reading.remaining + sum(len(it.findings) for it in failed))
             self._note(number, reading, history[-1], failed)
             if reading.passed and not failed:
@@ -143,12 +143,12 @@ class Workflow(Flow[Inputs]):
                 )
         return self._end("CEILING", f"The goal is not met after the last cycle. {reading.text}")
 
-    def _lap(
-        self, pin: CommandCheck | MetricCheck, names: tuple[str, ...], reading: Reading
+    def _one_cycle(
+        self, criterion: CommandCheck | MetricCheck, names: tuple[str, ...], reading: Reading
     ) -> list[Handoff]:
         """Go round once. Returns the links whose gate said no."""
-        if isinstance(pin, MetricCheck):
-            loop = self._link("run", previous=pin.handoff)
+        if isinstance(criterion, MetricCheck):
+            loop = self._link("run", previous=criterion.handoff)
             if loop.status != "ERROR":
                 self._link("evals")
             return [loop] if loop.exit_code else []
@@ -159,27 +159,35 @@ class Workflow(Flow[Inputs]):
             leads = self._link("security", {"fail_on": "high"})
             failed += [leads] if leads.exit_code else []
             # A review that overlooks an earlier finding does not clear it. Only a repair does.
-            left = _grave(last) if last and last.source == "fix" else []
+            left = _severe(last) if last and last.source == "fix" else []
             new = [it for it in leads.findings if _place(it) not in map(_place, left)]
             leads = msgspec.structs.replace(leads, findings=left + new)
         elif "debug" in names and not reading.passed:
-            symptom = f"{self.inputs.goal}\n\nThis check fails: {pin.command}\n\n{reading.output}"
+            symptom = (
+                f"{self.inputs.goal}\n\nThis check fails: {criterion.command}\n\n{reading.output}"
+            )
             leads = self._link("debug", {"symptom": symptom}, leads or last)
         if not reading.passed or leads and leads.findings:
-            fixed = self._link("fix", {"target": pin.command, "guard": pin.guard}, leads)
-            unsafe = "security" in names and _grave(fixed)
+            fixed = self._link(
+                "fix", {"target": criterion.command, "guard": criterion.guard}, leads
+            )
+            unsafe = "security" in names and _severe(fixed)
             failed += [fixed] if unsafe or fixed.status == "ERROR" else []
         if "regression" in names and self.steps.head != self.origin:
-            tests = list(filter(None, dict.fromkeys([pin.guard, pin.command])))
+            tests = list(filter(None, dict.fromkeys([criterion.guard, criterion.command])))
             gate = self._link("regression", {"test": tests, "base": self.origin})
             failed += [gate] if gate.exit_code else []
         return failed
 
     def _finish(self, cycles: int, names: tuple[str, ...]) -> Result:
-        text = f"The check passes in a clean checkout after cycle {cycles}: {self._pin}"
-        pin = self._pin
-        checks = {"test": pin.command, "guard": pin.guard} if isinstance(pin, CommandCheck) else {}
-        links = [self._link(name, previous=_handing(checks)) for name in names]
+        text = f"The check passes in a clean checkout after cycle {cycles}: {self._criterion}"
+        criterion = self._criterion
+        checks = (
+            {"test": criterion.command, "guard": criterion.guard}
+            if isinstance(criterion, CommandCheck)
+            else {}
+        )
+        links = [self._link(name, previous=_handoff_with(checks)) for name in names]
         text += "".join(f"\n{it.source}: {it.text}" for it in links)
         code = max((it.exit_code for it in links), default=0)
         return self._end("BLOCKED" if code else "CONVERGED", text, code)
@@ -191,7 +199,7 @@ class Workflow(Flow[Inputs]):
         passed = {"goal": goal, _GOAL_AS.get(name, "goal"): goal}
         if previous is None and name in ("scenario", "plan", "evals") and self._done:
             previous = self._done[-1]
-        previous = previous or _handing({})
+        previous = previous or _handoff_with({})
         previous = msgspec.structs.replace(previous, config=previous.config | passed)
         self._done.append(self.call(name, _FIXED.get(name, {}) | (inputs or {}), previous))
         return self._done[-1]
@@ -208,7 +216,7 @@ class Workflow(Flow[Inputs]):
         extra = {
             "route": self._route,
             "workflows": [name for part in PLANS[self._route] for name in part],
-            "check": str(self._pin) if self._pin else None,
+            "check": str(self._criterion) if self._criterion else None,
             "links": [
                 {key: it.data[key] for key in ("source", "status", "folder")} for it in self._done
             ],
@@ -216,11 +224,11 @@ class Workflow(Flow[Inputs]):
         return Result(status, text, extra=extra, exit_code=code)
 
 
-def _handing(config: dict[str, Any]) -> Handoff:
+def _handoff_with(config: dict[str, Any]) -> Handoff:
     return Handoff("auto", "COMPLETE", "", [], config, 0, {})
 
 
-def _grave(link: Handoff) -> list[dict[str, Any]]:
+def _severe(link: Handoff) -> list[dict[str, Any]]:
     return [it for it in link.findings if it.get("severity") in ("critical", "high")]
 
 

@@ -1,4 +1,4 @@
-"""`evals`: what a study's record says about its progress. No model takes part."""
+"""`evals`: analyses a study's progress, without a model."""
 
 import sys
 from enum import StrEnum
@@ -13,7 +13,7 @@ from trialog import kit
 from trialog.frame import about, as_json
 
 from ..flow import Flow, FlowInputs, Result
-from . import sources, words
+from . import render, sources
 from .analysis import Analysis, analyse
 
 _SOURCE = "A study, a results file or its folder; - reads stdin. Default: the latest study."
@@ -59,8 +59,8 @@ def command(
     if json or format == _Format.json:
         kit.print_json(analysis)
     else:
-        render = words.markdown if format == _Format.md else words.text
-        print(kit.plain(render(analysis)), end="")
+        write = render.markdown if format == _Format.md else render.text
+        print(kit.plain(write(analysis)), end="")
 
 
 class Inputs(FlowInputs):
@@ -89,9 +89,9 @@ class Workflow(Flow[Inputs]):
             self.folder.write(name, text)
         # The next link still wants what the one before found.
         self.findings = self.previous.findings if self.previous else []
-        return Result("COMPLETE", words.text(analysis).strip(), extra={"analysis": analysis})
+        return Result("COMPLETE", render.text(analysis).strip(), extra={"analysis": analysis})
 
 
 def _files(analysis: Analysis) -> dict[str, str]:
-    page = kit.plain(words.markdown(analysis))
+    page = kit.plain(render.markdown(analysis))
     return {"evals-summary.md": page, "evals-summary.json": as_json(analysis)}

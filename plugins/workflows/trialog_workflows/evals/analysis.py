@@ -1,4 +1,4 @@
-"""What a study's record says about its progress. Pure."""
+"""Computes a study's trend, plateau, keep rate, cost and noise. It does no I/O."""
 
 from collections import Counter
 from math import sqrt

@@ -10,7 +10,7 @@ from trialog import BadAnswer, Reply, kit
 from trialog.frame import about
 
 from .. import honesty
-from ..evidence import Proof, ending, execute, put_to_test, remedied
+from ..evidence import Proof, ending, execute, remedied, try_proof
 from ..flow import Flow, FlowInputs, Result, table
 from . import tally
 
@@ -40,7 +40,7 @@ class Attempt(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Standing:
+class ErrorCount:
     """The errors of one commit. `open` maps each reproduction that still fails to its output."""
 
     count: tally.Tally
@@ -128,7 +128,7 @@ class Workflow(Flow[Inputs]):
         def check(answer: Attempt) -> None:
             if answer.proof:
                 remedied(self, answer.proof)
-                verdict, evidence = put_to_test(self, answer.proof)
+                verdict, evidence = try_proof(self, answer.proof)
                 if verdict != "confirmed":
                     raise BadAnswer(evidence)
 
@@ -143,13 +143,13 @@ class Workflow(Flow[Inputs]):
             return ""
         return proof.reproduction if proof else ""
 
-    def _measure(self, commit: str) -> Standing:
+    def _measure(self, commit: str) -> ErrorCount:
         code, output = execute(self, "target", self._target, commit) if self._target else (0, "")
         results = {it: execute(self, "reproduction", it, commit) for it in self._faults}
         open = {command: said for command, (status, said) in results.items() if status != 0}
-        return Standing(tally.count(output, code), output, open, code not in (None, 126, 127))
+        return ErrorCount(tally.count(output, code), output, open, code not in (None, 126, 127))
 
-    def _unfit(self, first: Standing) -> str:
+    def _unfit(self, first: ErrorCount) -> str:
         if not first.sound:
             return (
                 f"The target did not run:\n{ending(first.output, 1500)}\nIt must be a command that "
@@ -206,14 +206,14 @@ class Workflow(Flow[Inputs]):
                 return True
         return False
 
-    def _judge(self, reply: Reply) -> tuple[str, str, Standing | None, str | None]:
+    def _judge(self, reply: Reply) -> tuple[str, str, ErrorCount | None, str | None]:
         before, config = self._now, self.steps.config
         if not reply.changes:
             return "no-change", "No file was changed.", None, None
-        faults = (honesty.trespass(config, it, self._protected) for it in reply.changes)
+        faults = (honesty.scope_fault(config, it, self._protected) for it in reply.changes)
         tests_fail = before.count.tests_fail or bool(before.open)
         commits = self.steps.head, reply.commit
-        if fault := next(filter(None, faults), "") or honesty.cheat(
+        if fault := next(filter(None, faults), "") or honesty.silencing_fault(
             self.project, commits, reply.changes, self.scope, tests_fail
         ):
             return "rejected", fault, None, None
@@ -257,5 +257,5 @@ class Workflow(Flow[Inputs]):
         return Result(status, text, {k: v for k, v in config.items() if v}, extra, int(failed))
 
 
-def _names(standing: Standing) -> set[str]:
-    return {name for it in standing.count.reports.values() for name in it.names}
+def _names(errors: ErrorCount) -> set[str]:
+    return {name for it in errors.count.reports.values() for name in it.names}

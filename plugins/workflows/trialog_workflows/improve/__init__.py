@@ -8,10 +8,10 @@ from trialog import Config, UsageError
 from trialog.frame import about
 
 from ..flow import Flow, FlowInputs, Result
-from ..shapes.asking import sift
-from ..shapes.likeness import Seen
-from ..shapes.prose import count
-from ..shapes.rounds import Depth, Rounds, by_depth
+from ..shared.asking import sift
+from ..shared.prose import count
+from ..shared.rounds import Depth, Rounds, by_depth
+from ..shared.similarity import Seen
 from . import reports, sources
 from .model import Insight, Research
 from .planning import Planner

@@ -1,10 +1,10 @@
-"""The answers that product research asks for."""
+"""The schemas of the answers that `improve` asks for."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ..shapes.asking import Line, Text
+from ..shared.asking import Line, Text
 from . import sources
 
 Texts = Annotated[list[Text], Meta(max_length=20)]

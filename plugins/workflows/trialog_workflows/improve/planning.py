@@ -1,11 +1,11 @@
-"""From insights to tiered features, and from those to product briefs."""
+"""Turns insights into ranked features, and those into product briefs."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..flow import Flow
-from ..shapes.asking import sift
-from ..shapes.prose import slug
+from ..shared.asking import sift
+from ..shared.prose import slug
 from . import reports
 from .model import TIERS, Brief, Feature, Insight, Plan
 from .sources import LEVELS

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..shapes.prose import bullets, inline, page, table
+from ..shared.prose import bullets, inline, page, table
 from .model import TIERS, Brief, Feature, Insight
 
 _KEY = (

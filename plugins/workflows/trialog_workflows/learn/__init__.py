@@ -6,12 +6,12 @@ from dataclasses import replace
 from trialog import Config, UsageError
 
 from ..flow import Flow, Result
-from ..shapes.asking import sift
-from ..shapes.prose import count, slug
+from ..shared.asking import sift
+from ..shared.prose import count, slug
 from . import pages, wiki
-from .ledger import Ledger
-from .library import Library
+from .documents import Documents
 from .model import FORMATS, Gaps, Inputs
+from .outcomes import Outcomes
 from .writer import Writer
 
 _REFRESH = "What it was written for. Bring it up to date with the code."
@@ -56,9 +56,13 @@ class Workflow(Flow[Inputs]):
 
     def work(self) -> Result:
         given = self.inputs
-        library, ledger = Library(self.steps, given.ignore), Ledger()
-        self._library, self._ledger, self._writer = library, ledger, Writer(self, library, ledger)
-        if given.path and given.path not in library.files:
+        documents, outcomes = Documents(self.steps, given.ignore), Outcomes()
+        self._documents, self._outcomes, self._writer = (
+            documents,
+            outcomes,
+            Writer(self, documents, outcomes),
+        )
+        if given.path and given.path not in documents.files:
             raise UsageError(f"--file {given.path} is not committed. Give its path from the root.")
         self.files(required=True)
         modes = {"check": self._check, "summarize": self._summarize, "wiki": self._wiki}
@@ -67,22 +71,22 @@ class Workflow(Flow[Inputs]):
             result = modes.get(given.mode, self._document)()
         finally:
             own = given.mode in ("check", "summarize")
-            text = result.text if own else ledger.progress() + result.text
+            text = result.text if own else outcomes.progress() + result.text
             overview = result.extra.get("overview")
-            self.findings = ledger.findings()
-            self.folder.write("validation-report.md", ledger.validation())
-            self.folder.write("summary.md", overview or ledger.summary(text.partition("\n")[0]))
-        lines = [text, *(f"  {it.page}, {it}" for it in ledger.broken[:20])]
-        extra = {"pages": ledger.written, "spared": ledger.spared, **result.extra}
+            self.findings = outcomes.findings()
+            self.folder.write("validation-report.md", outcomes.validation())
+            self.folder.write("summary.md", overview or outcomes.summary(text.partition("\n")[0]))
+        lines = [text, *(f"  {it.page}, {it}" for it in outcomes.broken[:20])]
+        extra = {"pages": outcomes.written, "spared": outcomes.spared, **result.extra}
         return replace(result, text="\n".join(lines), extra=extra)
 
     def _check(self) -> Result:
-        every, only, scoped = self._library.pages(), self.inputs.path, set(self.files())
+        every, only, scoped = self._documents.pages(), self.inputs.path, set(self.files())
         if only and only not in every:
             raise UsageError(f"{only} is not a page of Markdown or reStructuredText.")
         if not (paths := [only] if only else [it for it in every if it in scoped] or every):
             return Result("ERROR", "No page is committed. Run: trialog learn init", exit_code=1)
-        self._ledger.issues = dict.fromkeys(issues := self._library.issues(paths), "open")
+        self._outcomes.issues = dict.fromkeys(issues := self._documents.issues(paths), "open")
         for number, path in enumerate(paths, 1):
             found = sum(it.page == path for it in issues)
             cells = {"validation_status": "fail" if found else "pass", "issues_found": found}
@@ -99,8 +103,8 @@ class Workflow(Flow[Inputs]):
         return Result("COMPLETE", "The overview is in summary.md.", extra={"overview": overview})
 
     def _document(self) -> Result:
-        given, gaps, every = self.inputs, self._ledger.gaps, self._library.pages()
-        ours = {path: it for path in every if (it := self._library.page(path)).author != "person"}
+        given, gaps, every = self.inputs, self._outcomes.gaps, self._documents.pages()
+        ours = {path: it for path in every if (it := self._documents.page(path)).author != "person"}
         mode, suffix = given.mode or ("update" if ours else "init"), FORMATS[given.format]
         if given.path in every:
             gaps[given.path] = _REFRESH
@@ -108,7 +112,7 @@ class Workflow(Flow[Inputs]):
             name = slug(posixpath.splitext(given.path)[0])
             gaps[f"docs/{name}{suffix}"] = f"How to use and to change {given.path}."
         elif mode == "update":
-            self._ledger.issues = dict.fromkeys(self._library.issues(every), "open")
+            self._outcomes.issues = dict.fromkeys(self._documents.issues(every), "open")
             gaps |= dict.fromkeys(self._outdated(ours), _REFRESH)
         if not given.path and (mode == "init" or given.scan or given.topics or not ours):
             answer, fault = sift(self, "scout", Gaps, most=20, pages=every, **self._writer.known)
@@ -125,33 +129,33 @@ class Workflow(Flow[Inputs]):
 
     def _outdated(self, ours: dict[str, pages.Page]) -> list[str]:
         """Generated pages in scope whose sources have changed, or whose references are broken."""
-        broken, scoped, due = {it.page for it in self._ledger.broken}, set(self.files()), []
+        broken, scoped, due = {it.page for it in self._outcomes.broken}, set(self.files()), []
         for path, it in ours.items():
-            stale = it.sources and it.sources_digest != self._library.digest(it.sources)
+            stale = it.sources and it.sources_digest != self._documents.digest(it.sources)
             wanted = path != wiki.INDEX and scoped & {path, *it.sources}
             if wanted and (stale or self.inputs.force or path in broken):
                 due.append(path)
         return due
 
     def _wiki(self) -> Result:
-        library, ledger, force = self._library, self._ledger, self.inputs.force
+        documents, outcomes, force = self._documents, self._outcomes, self.inputs.force
         planned, done = wiki.plan(self.files(), self.inputs.modules), set()
-        if wiki.MANIFEST in library.files and not force:
-            done = wiki.finished(library.read(wiki.MANIFEST)) & set(library.files)
-        ledger.gaps = {path: it for path, it in planned.items() if path not in done}
+        if wiki.MANIFEST in documents.files and not force:
+            done = wiki.finished(documents.read(wiki.MANIFEST)) & set(documents.files)
+        outcomes.gaps = {path: it for path, it in planned.items() if path not in done}
         # A run for one module must not drop the others from the index.
-        modules = [it for it in library.pages() if it.startswith("wiki/modules/")]
-        modules = [it for it in modules if library.page(it).author != "person"]
-        if reason := library.spared(wiki.INDEX, force):
-            ledger.spared[wiki.INDEX] = reason
+        modules = [it for it in documents.pages() if it.startswith("wiki/modules/")]
+        modules = [it for it in modules if documents.page(it).author != "person"]
+        if reason := documents.spared(wiki.INDEX, force):
+            outcomes.spared[wiki.INDEX] = reason
 
         def listings(new: str) -> dict[str, str]:
             statuses = dict.fromkeys(modules, "generated") | dict.fromkeys(planned, "pending")
-            statuses |= {it: "spared" for it in ledger.spared if it != wiki.INDEX}
-            statuses |= dict.fromkeys([*sorted(done), *ledger.written, new], "generated")
+            statuses |= {it: "spared" for it in outcomes.spared if it != wiki.INDEX}
+            statuses |= dict.fromkeys([*sorted(done), *outcomes.written, new], "generated")
             files = {wiki.MANIFEST: wiki.manifest(statuses)}
-            if wiki.INDEX not in ledger.spared:
-                text = wiki.index(list(statuses), [*library.files, new])
+            if wiki.INDEX not in outcomes.spared:
+                text = wiki.index(list(statuses), [*documents.files, new])
                 files[wiki.INDEX] = pages.stamp(wiki.INDEX, text)
             return files
 

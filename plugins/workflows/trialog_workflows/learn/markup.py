@@ -1,4 +1,4 @@
-"""What a page of Markdown or reStructuredText points at."""
+"""Finds the links and code references in a page of Markdown or reStructuredText."""
 
 import re
 from collections import Counter

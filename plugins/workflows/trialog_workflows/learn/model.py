@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from trialog.frame import about
 
 from ..flow import FlowInputs
-from ..shapes.asking import Line, Text
+from ..shared.asking import Line, Text
 
 DEPTHS = {
     "overview": "only the main ideas and where to look, in a screen or two.",

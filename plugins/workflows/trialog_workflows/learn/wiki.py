@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from trialog import UsageError, kit
 
-from ..shapes.prose import page, slug
+from ..shared.prose import page, slug
 from .markup import SUFFIXES
 
 MANIFEST, INDEX, MOST_MODULES = "wiki/wiki-manifest.json", "wiki/index.md", 10

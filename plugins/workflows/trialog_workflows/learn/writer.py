@@ -7,39 +7,39 @@ from dataclasses import replace
 from msgspec import structs
 
 from ..flow import Flow, Result
-from ..shapes.asking import sift
-from ..shapes.rounds import Rounds
+from ..shared.asking import sift
+from ..shared.rounds import Rounds
 from . import pages
-from .ledger import Ledger
-from .library import Library
+from .documents import Documents
 from .markup import marks
 from .model import DEPTHS, Draft, Inputs
+from .outcomes import Outcomes
 
 _REPAIRS = 2
 _BARE = "It has no link and nothing in code marks. Give the whole page, and name the code."
 
 
 class Writer:
-    def __init__(self, flow: Flow[Inputs], library: Library, ledger: Ledger) -> None:
-        self._flow, self._library, self._ledger = flow, library, ledger
+    def __init__(self, flow: Flow[Inputs], documents: Documents, outcomes: Outcomes) -> None:
+        self._flow, self._documents, self._outcomes = flow, documents, outcomes
         given = flow.inputs
         #: What every prompt is given.
         self.known = {"files": flow.files(), "depth": DEPTHS[given.depth], "topics": given.topics}
 
     def fill(self, companions: Callable[[str], Mapping[str, str]] = lambda path: {}) -> Result:
         """Write one gap a round. `companions` gives the files that change along with a page."""
-        flow, library, gaps = self._flow, self._library, self._ledger.gaps
+        flow, documents, gaps = self._flow, self._documents, self._outcomes.gaps
         force, rounds = flow.inputs.force, Rounds(flow)
         for path in list(gaps):
-            if reason := library.spared(path, force, adopt=force and path == flow.inputs.path):
-                self._ledger.spared[path] = reason
+            if reason := documents.spared(path, force, adopt=force and path == flow.inputs.path):
+                self._outcomes.spared[path] = reason
                 flow.say(f"{path} is spared: {reason}.")
                 del gaps[path]
         for path, number in zip(list(gaps), rounds, strict=False):
-            old = library.page(path).text if path in library.files else ""
+            old = documents.page(path).text if path in documents.files else ""
             draft, fault = self.draft(number, path, gaps[path], old)
             if draft:
-                text = pages.stamp(path, draft.text, draft.sources, library.digest(draft.sources))
+                text = pages.stamp(path, draft.text, draft.sources, documents.digest(draft.sources))
                 self._decide(path, {path: text, **companions(path)}, draft.description, fault)
             if fault:
                 rounds.lose(fault)
@@ -52,8 +52,8 @@ class Writer:
 
     def draft(self, number: int, path: str, purpose: str, old: str) -> tuple[Draft | None, str]:
         """The last draft of a page, and why it may not be kept, or ""."""
-        flow, library, ledger = self._flow, self._library, self._ledger
-        files = set(library.files) - {path}
+        flow, documents, outcomes = self._flow, self._documents, self._outcomes
+        files = set(documents.files) - {path}
 
         def sieve(draft: Draft, faults: list[str]) -> Draft:
             named = dict.fromkeys(map(posixpath.normpath, draft.sources))
@@ -64,24 +64,24 @@ class Writer:
             return structs.replace(draft, sources=[it for it in named if it in files])
 
         markup = "reStructuredText" if path.endswith(".rst") else "Markdown"
-        others = [it for it in library.pages() if it != path][:100]
+        others = [it for it in documents.pages() if it != path][:100]
         values = {"page": path, "markup": markup, "purpose": purpose, "pages": others, **self.known}
-        issues, draft, fault = [it for it in ledger.broken if it.page == path], None, ""
+        issues, draft, fault = [it for it in outcomes.broken if it.page == path], None, ""
         found = {it.reference: it for it in issues}
         for _ in range(1 + _REPAIRS * flow.inputs.fix):
             answer, fault = sift(flow, "page", Draft, sieve, old=old, issues=issues, **values)
             if not (answer and answer.sources) or _is_bare(path, answer.text):
                 break
             draft, old = answer, answer.text
-            issues = library.issues([path], {path: draft.text})
+            issues = documents.issues([path], {path: draft.text})
             found = {it.reference: it for it in issues} | found
             fault = f"{path} is not kept: {'; '.join(map(str, issues[:3]))}." if issues else ""
             if not issues:
                 break
         if not fault:
-            ledger.issues |= {it: "fixed" for it in ledger.broken if it.page == path}
+            outcomes.issues |= {it: "fixed" for it in outcomes.broken if it.page == path}
         for it in found.values():
-            ledger.issues.setdefault(it, "not kept" if fault else "fixed")
+            outcomes.issues.setdefault(it, "not kept" if fault else "fixed")
         flow.row(
             number,
             file_documented=path,
@@ -93,13 +93,13 @@ class Writer:
         return draft, fault
 
     def _decide(self, path: str, files: Mapping[str, str], description: str, fault: str) -> None:
-        if all(self._library.read(name) == text for name, text in files.items()):
+        if all(self._documents.read(name) == text for name, text in files.items()):
             return
         steps, subject = self._flow.steps, f"docs: {description}"
         status = "discard" if fault else "keep"
         steps.decide(steps.write(files, subject), subject, status, fault or "Its references exist.")
         if not fault:
-            self._ledger.written.append(path)
+            self._outcomes.written.append(path)
 
 
 def _is_bare(path: str, text: str) -> bool:

@@ -9,10 +9,19 @@ from msgspec import Meta
 from trialog.frame import about
 
 from ..flow import Flow, FlowInputs, Result
-from ..shapes.asking import panel, sift
-from ..shapes.prose import bullets, count
-from ..shapes.review import WEIGHTS, FailOn, Remit, cited, gate, remit, same_defect, tally
-from ..shapes.rounds import Depth, by_depth
+from ..shared.asking import panel, sift
+from ..shared.prose import bullets, count
+from ..shared.review import (
+    WEIGHTS,
+    FailOn,
+    ReviewFiles,
+    cited,
+    gate,
+    review_files,
+    same_defect,
+    tally,
+)
+from ..shared.rounds import Depth, by_depth
 from . import reports
 from .model import HOSTILE, PERSONAS, Analysis, Claim, Finding, Objections, Vote, Votes
 
@@ -50,7 +59,7 @@ class Workflow(Flow[Inputs]):
         return inputs.rounds or by_depth(inputs.depth, 1, 2, 3)
 
     def work(self) -> Result:
-        given, task = self.inputs, remit(self, self.inputs.incremental)
+        given, task = self.inputs, review_files(self, self.inputs.incremental)
         cast = [*(HOSTILE if given.adversarial else {}).items(), *PERSONAS.items()]
         self._members = dict(cast[: given.personas or by_depth(given.depth, 3, 5, 8)])
         self._known = {"goal": given.goal, "files": task.files}
@@ -74,7 +83,7 @@ class Workflow(Flow[Inputs]):
             "ERROR" if failed else "COMPLETE", summary + verdict, config, extra, code or int(failed)
         )
 
-    def _convene(self, task: Remit) -> tuple[bool, str]:
+    def _convene(self, task: ReviewFiles) -> tuple[bool, str]:
         """Whether there was no panel to speak of, and why the review fell short, if it did."""
 
         def sieve(answer: Analysis, faults: list[str]) -> Analysis:

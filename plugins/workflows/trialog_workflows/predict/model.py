@@ -1,11 +1,11 @@
-"""The members of a panel, and the answers that it asks for."""
+"""The personas of `predict`, and the schemas of its answers."""
 
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from ..shapes.asking import Line, Reported, Text
-from ..shapes.review import Citation, Severity
+from ..shared.asking import Line, Reported, Text
+from ..shared.review import Citation, Severity
 
 PERSONAS = {
     "architect": "You look for coupling and leaky boundaries that will make the next change break.",

@@ -1,11 +1,11 @@
-"""The pages of a panel's review."""
+"""The Markdown reports of `predict`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..flow import fenced
-from ..shapes.asking import Sifted
-from ..shapes.prose import bullets, inline, page, table
+from ..shared.asking import Sifted
+from ..shared.prose import bullets, inline, page, table
 from .model import Analysis, Finding, Votes
 
 

@@ -9,11 +9,11 @@ from trialog import kit
 from trialog.frame import about
 
 from ..flow import Flow, FlowInputs, Result, checks
-from ..shapes.asking import panel, sift
-from ..shapes.likeness import Seen
-from ..shapes.prose import count
-from ..shapes.review import cited
-from ..shapes.rounds import Depth, Rounds, by_depth
+from ..shared.asking import panel, sift
+from ..shared.prose import count
+from ..shared.review import cited
+from ..shared.rounds import Depth, Rounds, by_depth
+from ..shared.similarity import Seen
 from . import reports
 from .model import HOSTILE, PERSONAS, Constraint, Draft, Drafts, Loop, Questions
 

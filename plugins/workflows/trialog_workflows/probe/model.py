@@ -1,11 +1,11 @@
-"""Who asks the questions, and the answers that an enquiry asks for."""
+"""The personas of `probe`, and the schemas of its answers."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ..shapes.asking import Line, Text
-from ..shapes.review import Citation
+from ..shared.asking import Line, Text
+from ..shared.review import Citation
 
 PERSONAS = {
     "domain expert": "You know the field's rules, terms and exceptions, which outsiders miss.",

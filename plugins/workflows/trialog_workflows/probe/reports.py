@@ -1,11 +1,11 @@
-"""The pages of an enquiry."""
+"""The Markdown reports of `probe`."""
 
 from collections.abc import Mapping, Sequence
 
 from msgspec import structs
 
 from ..flow import fenced
-from ..shapes.prose import bullets, inline, page, table
+from ..shared.prose import bullets, inline, page, table
 from .model import Constraint, Loop
 
 

@@ -1,4 +1,4 @@
-"""What the gate found, and the verdict that follows from it. Pure."""
+"""The rows of a comparison, and the verdict computed from them."""
 
 import shlex
 from collections import Counter

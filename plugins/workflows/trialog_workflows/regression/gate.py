@@ -12,7 +12,7 @@ from .bisect import bisect
 from .findings import MEASURED, Check, Row
 from .inputs import Inputs
 from .junit import COMMAND, Reading
-from .lab import Lab, Undecided
+from .runner import Runner, Undecided
 
 _MOST_CHANGED = 500
 _WIDE = (".lock", ".toml", ".json", ".yaml", ".yml", ".cfg", ".ini", ".txt", "conftest.py")
@@ -21,7 +21,7 @@ _WIDE = (".lock", ".toml", ".json", ".yaml", ".yml", ".cfg", ".ini", ".txt", "co
 class Gate:
     def __init__(self, steps: trialog.Steps, inputs: Inputs, base: str, candidate: str) -> None:
         self._steps, self._inputs, self._commits = steps, inputs, (base, candidate)
-        self._lab = Lab(steps, inputs.max_runs, inputs.junit)
+        self._runner = Runner(steps, inputs.max_runs, inputs.junit)
         self._project = project = steps.project
         self._python_path = steps.do("editable", editable_folders, project.root, steps.config.link)
         self._variables = self._selection()
@@ -32,7 +32,7 @@ class Gate:
 
     @property
     def runs(self) -> int:
-        return self._lab.runs
+        return self._runner.runs
 
     def run(self) -> None:
         """Fill `rows`. Bisection comes last, so that it never uses up what a verdict needs."""
@@ -99,7 +99,7 @@ class Gate:
         sign = -1 if named and self._inputs.bench_direction == "higher" else 1
 
         def measure(side: bool) -> float:
-            return self._lab.number(command, self._commits[side], metric)
+            return self._runner.number(command, self._commits[side], metric)
 
         rules.take_turns([], [], measure)  # warms the caches of both sides
         shift = rules.compare_numbers(measure, self._inputs.samples, self._inputs.band, sign)
@@ -140,7 +140,7 @@ class Gate:
         seen = self._seen.setdefault((check, commit if side else "base"), [])
         while len(seen) <= attempt:
             cached = self._inputs.baseline_cache and not side and not seen
-            seen.append(self._lab.test(self._command(check), commit, cached))
+            seen.append(self._runner.test(self._command(check), commit, cached))
         return seen[attempt]
 
     def _command(self, check: Check) -> str:

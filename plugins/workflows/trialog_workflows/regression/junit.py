@@ -1,4 +1,4 @@
-"""What one run of a test command says of each test."""
+"""Reads each test's outcome from the JUnit reports of one run."""
 
 import re
 from collections import defaultdict

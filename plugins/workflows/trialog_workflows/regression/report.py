@@ -1,4 +1,4 @@
-"""A comparison, for people and for the next workflow."""
+"""Writes a comparison's reports, and its findings for the next workflow."""
 
 from collections import Counter, defaultdict
 from typing import Any

@@ -1,4 +1,4 @@
-"""When a difference between base and candidate counts. Pure."""
+"""The statistical tests that decide whether the candidate differs from the base."""
 
 from collections.abc import Callable, Sequence
 from math import comb

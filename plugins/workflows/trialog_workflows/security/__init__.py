@@ -10,11 +10,11 @@ import msgspec
 from trialog.frame import about, as_json
 
 from ..flow import Flow, FlowInputs, Result
-from ..shapes.asking import sift
-from ..shapes.likeness import Seen
-from ..shapes.prose import count
-from ..shapes.review import WEIGHTS, FailOn, cited, gate, remit, same_defect, tally
-from ..shapes.rounds import Depth, Rounds, by_depth
+from ..shared.asking import sift
+from ..shared.prose import count
+from ..shared.review import WEIGHTS, FailOn, cited, gate, review_files, same_defect, tally
+from ..shared.rounds import Depth, Rounds, by_depth
+from ..shared.similarity import Seen
 from . import reports, sarif
 from .model import OWASP, ROLES, STRIDE, Finding, Review, ThreatModel
 
@@ -41,7 +41,7 @@ class Workflow(Flow[Inputs]):
         return by_depth(inputs.depth, 5, 15, 30)
 
     def work(self) -> Result:
-        self._remit, rounds = remit(self, self.inputs.diff), Rounds(self)
+        self._remit, rounds = review_files(self, self.inputs.diff), Rounds(self)
         self._found = msgspec.convert(self._remit.standing, list[Finding])
         self._reviews: Counter[str] = Counter()
         self._vectors: Seen[str] = Seen()

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from ..shapes.asking import Line, Reported, Text
-from ..shapes.review import Citation
+from ..shared.asking import Line, Reported, Text
+from ..shared.review import Citation
 
 Owasp = Literal["A01", "A02", "A03", "A04", "A05", "A06", "A07", "A08", "A09", "A10"]
 Stride = Literal["S", "T", "R", "I", "D", "E"]

@@ -1,9 +1,9 @@
-"""The pages of a security review."""
+"""The Markdown reports of `security`."""
 
 from collections.abc import Mapping, Sequence
 
 from ..flow import fenced
-from ..shapes.prose import bullets, inline, page, table
+from ..shared.prose import bullets, inline, page, table
 from .model import OWASP, STRIDE, Finding, ThreatModel
 
 

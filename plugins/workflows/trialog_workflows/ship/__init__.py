@@ -1,4 +1,4 @@
-"""`ship`: a checklist that ran, a rehearsal, an approval, one release, and a watch over it."""
+"""`ship`: runs a checklist and a rehearsal, asks for approval, releases once and monitors."""
 
 import time
 from math import ceil
@@ -9,8 +9,8 @@ from ..flow import Flow, Result, Status, fenced, table
 from ..flow.tsv import TsvFile
 from ..regression.usual import usual_test
 from .detached import Done
+from .in_checkout import InCheckout, Release, releases
 from .inputs import Inputs, asks_for_auto, standing_approval
-from .outside import Outside, Release, releases
 from .plan import Item, Plan, shown, vet
 
 _TRIES = 3  # of the health check, in a row, before it counts as failed
@@ -57,14 +57,14 @@ class Workflow(Flow[Inputs]):
             "Run its checks and its rehearsal? The release needs an approval of its own."
         ):
             return self._end("USER_INTERRUPT", "You declined. No command ran.")
-        outside = Outside(self.steps, self.start)
-        blockers, warnings = self._checklist(outside)
+        in_checkout = InCheckout(self.steps, self.start)
+        blockers, warnings = self._checklist(in_checkout)
         if blockers:
             return self._end("BLOCKED", "\n  ".join(["Not shipped. Blockers:", *blockers]))
         notes = "".join(f"\nWarning: {it}" for it in warnings)
         if self.inputs.checklist_only:
             return self._end("DRY_RUN", f"The checklist has no blocker.{notes}")
-        if failure := self._rehearse(outside):
+        if failure := self._rehearse(in_checkout):
             return self._end("BLOCKED", f"Not shipped. {failure}")
         if self.inputs.dry_run:
             rehearsed = "The rehearsal passed" if plan.rehearse else "There is no rehearsal"
@@ -72,12 +72,12 @@ class Workflow(Flow[Inputs]):
             return self._end("DRY_RUN", text)
         undo = f"\nIf the health check fails: {shown(plan.undo)}" * bool(plan.undo and plan.health)
         question = (
-            f"Release {self.start[:7]} from {outside.branch or 'your checkout'}?\n"
+            f"Release {self.start[:7]} from {in_checkout.branch or 'your checkout'}?\n"
             f"This runs: {shown(plan.release)}{undo}{notes}"
         )
         if not self._allowed(question, bool(warnings)):
             return self._end("USER_INTERRUPT", "You declined. Nothing was shipped.")
-        return self._release(outside)
+        return self._release(in_checkout)
 
     def _allowed(self, question: str, warned: bool = False) -> bool:
         return (self._auto and (self.inputs.force or not warned)) or self.approve(question)
@@ -117,7 +117,7 @@ class Workflow(Flow[Inputs]):
         facts = {"inventory": self.steps.do("inventory", inventory), "given": given.describe()}
         return check(self.ask("plan", Plan, check, files=self.files()[:_LISTED], **facts))
 
-    def _checklist(self, outside: Outside) -> tuple[list[str], list[str]]:
+    def _checklist(self, in_checkout: InCheckout) -> tuple[list[str], list[str]]:
         blockers, warnings, rows = list[str](), list[str](), []
         for item in self._plan.checks:
             done = self._clean("checklist", item)
@@ -128,7 +128,7 @@ class Workflow(Flow[Inputs]):
                 found = {"severity": severity, "detail": done.output, "reproduction": item.command}
                 self.findings.append({"title": item.title} | found)
         # What earlier links changed is not in the checkout yet. That can be mended, and resumed.
-        if self.start == self.origin and (why := self.steps.do("checkout", outside.hindrance)):
+        if self.start == self.origin and (why := self.steps.do("checkout", in_checkout.mismatch)):
             (warnings if self.inputs.checklist_only else blockers).append(why)
             rows.append((why, "git status", "yes", "failed"))
         self._earlier = [it.study for it in self._releases() if it.repeats(self._own_release())]
@@ -139,21 +139,23 @@ class Workflow(Flow[Inputs]):
         self.folder.write("checklist.md", f"# Checklist\n\n{table(header, rows)}")
         return blockers, warnings
 
-    def _rehearse(self, outside: Outside) -> str:
+    def _rehearse(self, in_checkout: InCheckout) -> str:
         prepare, rehearse = self._plan.prepare, self._plan.rehearse
         if prepare and (done := self._clean("prepare", Item(prepare, prepare))).outcome != "passed":
             return _failure("The trial build", done)
         if rehearse:
-            done = self._note("rehearse", rehearse, outside.look("rehearse", rehearse, exact=True))
+            done = self._note(
+                "rehearse", rehearse, in_checkout.look("rehearse", rehearse, exact=True)
+            )
             return "" if done.outcome == "passed" else _failure("The rehearsal", done)
         return ""
 
     def _own_release(self) -> Release:
         return Release(self.steps.config.name, self.start, self._plan.release, self._plan.undo)
 
-    def _release(self, outside: Outside) -> Result:
+    def _release(self, in_checkout: InCheckout) -> Result:
         plan, release = self._plan, self._own_release()
-        done = self._note("ship", plan.release, outside.release(release, self._earlier))
+        done = self._note("ship", plan.release, in_checkout.release(release, self._earlier))
         if done.outcome != "passed":
             self._shipped = "unknown"
             cause = _failure("The release", done)
@@ -165,22 +167,22 @@ class Workflow(Flow[Inputs]):
         self._shipped = "yes"
         if not plan.health:
             return self._end("COMPLETE", "Shipped. With no --health, nothing verified it.")
-        if (done := self._watch(outside)).outcome == "passed":
+        if (done := self._watch(in_checkout)).outcome == "passed":
             watched = f" for {self.inputs.monitor:g} min" * bool(self.inputs.monitor)
             return self._end("COMPLETE", f"Shipped, and the health check passed{watched}.")
         cause = _failure("The health check", done)
         if not plan.undo:
             return self._end("ERROR", f"{cause}\nThe release is still out: there is no --undo.")
-        return self._undo(outside, release, f"{cause}\n")
+        return self._undo(in_checkout, release, f"{cause}\n")
 
-    def _watch(self, outside: Outside) -> Done:
+    def _watch(self, in_checkout: InCheckout) -> Done:
         seconds, health = 60 * self.inputs.monitor, self._plan.health
         polls = max(_TRIES, ceil(seconds / _POLL)) if seconds else 0
         for poll in range(polls + 1):
             self._wait(seconds / polls if poll else 0)
             for attempt in range(_TRIES):
                 self._wait(attempt * self.steps.config.backoff)
-                done = self._note("verify", health, outside.look("health", health))
+                done = self._note("verify", health, in_checkout.look("health", health))
                 if done.outcome == "passed":
                     break
             else:
@@ -210,10 +212,10 @@ class Workflow(Flow[Inputs]):
             return self._end("DRY_RUN", f"To take back {what}, this would run: {shown(undo)}")
         if not self._allowed(f"Take back {what}?\nThis runs: {shown(undo)}"):
             return self._end("USER_INTERRUPT", "You declined. Nothing was taken back.")
-        return self._undo(Outside(self.steps, last.commit), last, "")
+        return self._undo(InCheckout(self.steps, last.commit), last, "")
 
-    def _undo(self, outside: Outside, release: Release, cause: str) -> Result:
-        done = self._note("rollback", release.undo, outside.undo(release))
+    def _undo(self, in_checkout: InCheckout, release: Release, cause: str) -> Result:
+        done = self._note("rollback", release.undo, in_checkout.undo(release))
         if done.outcome == "passed":
             self._shipped = "undone"
             return self._end("ROLLBACK", f"{cause}The release was taken back.")

@@ -1,4 +1,4 @@
-"""The commands of a release, and what a model may put among them."""
+"""The commands of a release, and the checks on those that a model proposed."""
 
 import re
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""From an idea to a finished study."""
+"""The steps that design an experiment, write its code and run it as a study."""
 
 import re
 from typing import Annotated, Any, Literal

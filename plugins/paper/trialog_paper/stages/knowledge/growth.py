@@ -1,4 +1,4 @@
-"""What a model adds to the wiki. It writes only within marked blocks, from retrieved papers."""
+"""The wiki's steps that use a model. They write only within marked blocks."""
 
 import posixpath
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""What earlier runs say about the prompts. Code counts, and a model only suggests."""
+"""The step that counts what went wrong in earlier runs, and asks for better prompts."""
 
 import re
 from collections import Counter

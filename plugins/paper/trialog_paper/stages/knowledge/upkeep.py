@@ -1,4 +1,4 @@
-"""What code alone does to the wiki."""
+"""The wiki's steps that need no model: import, rename, merge and lint."""
 
 import posixpath
 import re

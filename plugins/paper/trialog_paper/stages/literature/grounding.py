@@ -1,4 +1,4 @@
-"""Holds a model's prose about other people's work to the records that it was given."""
+"""Checks a model's text about other work against the records that it was given."""
 
 import re
 

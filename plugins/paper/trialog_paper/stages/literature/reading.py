@@ -1,4 +1,4 @@
-"""Notes on one paper, in which each finding comes with words that are really in it."""
+"""Makes notes on one paper, and checks each quotation in them."""
 
 from pathlib import Path
 from typing import Annotated

@@ -63,7 +63,7 @@ def vet_words(texts: list[str], evidence: dict[str, Any]) -> None:
             raise BadAnswer(f"{found[0]} may not be used: give words and inline mathematics.")
         if "%" in bare or bare.count("{") != bare.count("}") or bare.count("$") % 2:
             raise BadAnswer(rf"Write % as \%, and close each brace and each $, in: {text}")
-    _prose.hold_latex("\n\n".join(texts), evidence)
+    _prose.check_latex("\n\n".join(texts), evidence)
 
 
 def deck(title: str, authors: str, slides: list[Panel]) -> str:

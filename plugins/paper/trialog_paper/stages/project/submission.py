@@ -1,4 +1,4 @@
-"""What code can tell about whether the paper is ready to submit."""
+"""The checklist for submission."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The points that reviewers made, each in their own words, and a plan that leaves none out."""
+"""Splits reviews into quoted concerns, and plans a response to each."""
 
 import re
 from typing import Annotated, Literal, NamedTuple

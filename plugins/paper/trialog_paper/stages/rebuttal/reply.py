@@ -1,4 +1,4 @@
-"""The reply: drafted within a limit, and checked as it stands, whoever edited it last."""
+"""Drafts the reply to the reviews within a length limit, and checks it."""
 
 import re
 from typing import Annotated, Literal

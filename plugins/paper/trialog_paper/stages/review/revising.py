@@ -1,4 +1,4 @@
-"""From criticism to promises to edits. No revision stands unless it passes the gates."""
+"""Plans and makes revisions, and undoes one that fails the gates."""
 
 from typing import Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""Writes the paper. A model gives its words; code gives its numbers, exhibits and references."""
+"""The stage `writing`. A model writes the text; code adds numbers, exhibits and references."""
 
 from ...pipeline import Input, Step
 from ...pipeline.documents import KINDS

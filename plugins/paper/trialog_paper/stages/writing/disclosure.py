@@ -7,7 +7,7 @@ from ...pipeline.views import RunActivity
 from ...settings import NAME, Settings
 
 STATEMENT = "paper/generated/ai-use.tex"
-_DEEDS = {
+_CONTRIBUTIONS = {
     "literature": "surveyed the literature",
     "idea": "proposed and assessed the research idea",
     "experiment": "planned or programmed the experiments",
@@ -20,7 +20,7 @@ _DEEDS = {
 
 def write(work: Work) -> str:
     def state(studies: results.Studies | None) -> str:
-        text = _statement(_deeds(work, studies), bool(studies))
+        text = _statement(_contributors(work, studies), bool(studies))
         work.folder.write(STATEMENT, f"\\section*{{Use of AI}}\n{text}\n")
         return text
 
@@ -28,21 +28,23 @@ def write(work: Work) -> str:
     return f"{text}\n\nCheck your venue's current policy for what else to state, and where."
 
 
-def _deeds(work: Work, studies: results.Studies | None) -> dict[str, set[str]]:
+def _contributors(work: Work, studies: results.Studies | None) -> dict[str, set[str]]:
     """The agents that took part in each stage, in any run on this work folder."""
     project = work.steps.project
-    deeds: dict[str, set[str]] = {it: set() for it in _DEEDS}
+    contributors: dict[str, set[str]] = {it: set() for it in _CONTRIBUTIONS}
     for id in (it["id"] for it in project.log.studies() if it["mode"] == NAME):
         config = trialog.Study(id, project).state.config
         if config.settings.get(NAME, {}).get("dir", Settings().dir) != work.settings.dir:
             continue
         for name, agents in project.log.view(RunActivity, id).finished:
             if step := work.catalog.get(name):
-                deeds.get(step.stage, set()).update(_named(*it) for it in agents)
+                contributors.get(step.stage, set()).update(_named(*it) for it in agents)
     if studies:
         sessions = trialog.Study(studies.main, project).state.sessions.values()
-        deeds["search"] = {_named(it.harness, it.model) for it in sessions if it.harness != "tune"}
-    return {stage: agents for stage, agents in deeds.items() if agents}
+        contributors["search"] = {
+            _named(it.harness, it.model) for it in sessions if it.harness != "tune"
+        }
+    return {stage: agents for stage, agents in contributors.items() if agents}
 
 
 def _named(harness: str, model: str) -> str:
@@ -50,10 +52,10 @@ def _named(harness: str, model: str) -> str:
     return "a custom agent" if name == "command" else rf"\texttt{{{latex.escape(name)}}}"
 
 
-def _statement(deeds: dict[str, set[str]], measured: bool) -> str:
+def _statement(contributors: dict[str, set[str]], measured: bool) -> str:
     by_team: dict[str, list[str]] = {}
-    for stage, agents in deeds.items():
-        by_team.setdefault(" and ".join(sorted(agents)), []).append(_DEEDS[stage])
+    for stage, agents in contributors.items():
+        by_team.setdefault(" and ".join(sorted(agents)), []).append(_CONTRIBUTIONS[stage])
     lines = ["This work was prepared with Trialog."]
     for team, done in by_team.items():
         listed = "; ".join([*done[:-1], "and " * bool(done[1:]) + done[-1]])

@@ -1,4 +1,4 @@
-"""From a claim to an outline to sections."""
+"""The steps that define the claim, outline the paper and draft its sections."""
 
 import re
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""Edits to wording, which code holds to the passage's facts, and reports on it."""
+"""The steps that edit wording without changing facts, and that report on logic and style."""
 
 import re
 from collections import Counter

@@ -19,7 +19,7 @@ _HISTORY = re.compile(r"(?i)(^|/)(changelog|changes|history|news)\b[^/]*$")
 _LARGEST = 2**20
 
 
-class Library:
+class Documents:
     """Reads at `steps.head`. Only pages change while it lives, so the code is read once."""
 
     def __init__(self, steps: Steps, ignored: Sequence[str]) -> None:

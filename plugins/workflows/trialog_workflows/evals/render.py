@@ -1,4 +1,4 @@
-"""An analysis, as people read it."""
+"""Renders an analysis as text or Markdown."""
 
 from trialog.kit import number
 

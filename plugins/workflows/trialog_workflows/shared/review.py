@@ -14,8 +14,8 @@ from trialog.frame import about
 from ..checkout import changes
 from ..flow import Flow
 from .asking import Text
-from .likeness import overlap
 from .prose import count
+from .similarity import overlap
 
 Severity = Literal["critical", "high", "medium", "low"]
 WEIGHTS = {"critical": 4, "high": 3, "medium": 2, "low": 1, "info": 0}
@@ -80,7 +80,7 @@ def gate(fail_on: str, severities: Iterable[str], complete: bool) -> tuple[int, 
 
 
 @dataclass
-class Remit:
+class ReviewFiles:
     """The files to review, and the last review's findings: those that stand, and the doubtful."""
 
     files: list[str]
@@ -88,15 +88,15 @@ class Remit:
     doubtful: list[dict[str, Any]] = field(default_factory=list)
 
 
-def remit(flow: Flow[Any], incremental: bool) -> Remit:
+def review_files(flow: Flow[Any], incremental: bool) -> ReviewFiles:
     """With `incremental`, only what the last review did not see, if that review was complete."""
     files = flow.files(required=True)
     if not incremental:
-        return Remit(files)
+        return ReviewFiles(files)
     last = flow.latest(flow.name)
     if not (last and last.data.get("complete")):
         flow.say("There is no complete earlier review to build on, so every file is reviewed.")
-        return Remit(files)
+        return ReviewFiles(files)
     changed = changes(flow.project, last.data["commit"], flow.start)
     seen = {it for it in files if it not in changed and kit.matches(last.config["scope"], it)}
     due = [it for it in files if it not in seen]
@@ -104,7 +104,9 @@ def remit(flow: Flow[Any], incremental: bool) -> Remit:
     found = [it for it in last.findings if it["file"] in files]
     lines = [it["line"] if it["file"] in seen else _line_now(flow, it) for it in found]
     standing = [it | {"line": line} for it, line in zip(found, lines, strict=True) if line]
-    return Remit(due, standing, [it for it, line in zip(found, lines, strict=True) if not line])
+    return ReviewFiles(
+        due, standing, [it for it, line in zip(found, lines, strict=True) if not line]
+    )
 
 
 def _line_now(flow: Flow[Any], finding: dict[str, Any]) -> int:

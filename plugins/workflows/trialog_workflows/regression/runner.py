@@ -27,7 +27,7 @@ class Undecided(Exception):
     """Says why a check has no answer."""
 
 
-class Lab:
+class Runner:
     def __init__(self, steps: trialog.Steps, most_runs: int, reports: Sequence[str]) -> None:
         self._steps, self._most, self._reports = steps, most_runs, (*_REPORTS, *reports)
         self._durations: dict[str, float] = {}
@@ -105,9 +105,8 @@ def _earlier(steps: trialog.Steps, command: str, commit: str) -> trialog.Run | N
         if any(getattr(state.config, it) != getattr(steps.config, it) for it in _ENVIRONMENT):
             continue
         for run in state.runs.values():
-            stored = all(
-                log.blobs.path(it).exists() for it in (run.output or "", *run.files.values())
-            )
+            blobs = filter(None, (run.output, *run.files.values()))
+            stored = all(log.blobs.path(it).exists() for it in blobs)
             if (run.command, run.commit, run.outcome) == (command, commit, "exited") and stored:
                 return run
     return None

@@ -1,4 +1,4 @@
-"""Puts a model's words into Markdown reports, where they stay words."""
+"""Escapes a model's text for Markdown reports."""
 
 import re
 from collections.abc import Iterable, Sequence

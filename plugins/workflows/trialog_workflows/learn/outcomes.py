@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 from msgspec import structs
 
-from ..shapes.prose import bullets, count, page, table
+from ..shared.prose import bullets, count, page, table
 from .references import Issue
 
 
 @dataclass
-class Ledger:
+class Outcomes:
     written: list[str] = field(default_factory=list)
     #: Pages, each with the reason why it is left alone.
     spared: dict[str, str] = field(default_factory=dict)

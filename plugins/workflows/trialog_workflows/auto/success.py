@@ -98,9 +98,9 @@ def derive_metric(flow: Flow[Any], plan: Handoff) -> MetricCheck | None:
     if flow.inputs.guard:
         config["guard"] = flow.inputs.guard
     also = CommandCheck(flow.inputs.check) if flow.inputs.check else None
-    pin = MetricCheck(msgspec.structs.replace(plan, config=config), also)
-    question = f"The baseline is {kit.number(baseline)}. Is the goal met when {pin}?"
-    return pin if flow.approve(question) else None
+    criterion = MetricCheck(msgspec.structs.replace(plan, config=config), also)
+    question = f"The baseline is {kit.number(baseline)}. Is the goal met when {criterion}?"
+    return criterion if flow.approve(question) else None
 
 
 def derive_command(flow: Flow[Any], route: str) -> CommandCheck | None:
@@ -124,13 +124,13 @@ def derive_command(flow: Flow[Any], route: str) -> CommandCheck | None:
 
     prompt = flow.prompt("check", must_fail=must_fail, tests=tests)
     answer = steps.ask("auto-check", prompt, Proposal, check, commit=commit)
-    pin = CommandCheck(answer.check, flow.inputs.guard or answer.guard)
+    criterion = CommandCheck(answer.check, flow.inputs.guard or answer.guard)
     added = f"It adds {', '.join(tests)}: see `git show {commit[:10]}`. " * bool(tests)
-    if not flow.approve(f"{added}Is the goal met when this passes?\n  {pin}"):
+    if not flow.approve(f"{added}Is the goal met when this passes?\n  {criterion}"):
         return None
     if tests:
         steps.decide(commit, "Add acceptance tests", "keep", "The user approved them.")
-    return pin
+    return criterion
 
 
 def _acceptance(flow: Flow[Any]) -> tuple[str, list[str]]:
@@ -140,14 +140,17 @@ def _acceptance(flow: Flow[Any]) -> tuple[str, list[str]]:
         # The scope names the code to change, and tests usually lie outside it.
         config = msgspec.structs.replace(flow.steps.config, scope=("**",))
         faults = [
-            honesty.trespass(config, it)
+            honesty.scope_fault(config, it)
             if it.action == "A" and honesty.is_test(it.path)
             else f"{it.path} is not a new test file."
             for it in reply.changes
         ]
         fault = next(filter(None, faults), "") if faults else "No test file was added."
         commits = flow.steps.head, reply.commit
-        if not (fault := fault or honesty.cheat(flow.project, commits, reply.changes, (), False)):
+        if not (
+            fault := fault
+            or honesty.silencing_fault(flow.project, commits, reply.changes, (), False)
+        ):
             return reply.commit, [it.path for it in reply.changes]
         if reply.changes:
             flow.say(f"The tests are refused, and kept: git show {reply.commit[:10]}")

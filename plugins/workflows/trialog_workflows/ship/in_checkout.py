@@ -47,14 +47,14 @@ class ShipEvents:
         return view
 
 
-class Outside:
+class InCheckout:
     """Runs commands in the user's checkout, for a release of `commit`."""
 
     def __init__(self, steps: trialog.Steps, commit: str) -> None:
         self._steps, self._commit = steps, commit
         self.branch = steps.do("branch", _branch, steps.project.root)
 
-    def hindrance(self) -> str:
+    def mismatch(self) -> str:
         """Why the user's checkout is not, at this moment, what was checked."""
         project, name = self._steps.project, self._steps.config.name
         if paths := dirty(project):
@@ -130,7 +130,7 @@ class Outside:
         return done
 
     def _require(self, exact: bool) -> None:
-        if exact and (why := self.hindrance()):
+        if exact and (why := self.mismatch()):
             raise trialog.TrialogError(
                 f"Nothing was shipped. {why} Then: trialog resume {self._steps.config.name}"
             )

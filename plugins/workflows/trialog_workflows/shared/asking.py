@@ -1,4 +1,4 @@
-"""Asks in ways that let the work go on after a bad answer."""
+"""Asks a model, and keeps the sound part of a faulty answer."""
 
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Generic, NamedTuple, Self, TypeVar

@@ -1,1 +1,0 @@
-"""What the reviewing and exploring workflows share."""

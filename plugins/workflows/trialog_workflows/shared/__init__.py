@@ -1,0 +1,1 @@
+"""Helpers that the reviewing and exploring workflows share."""
