@@ -139,7 +139,7 @@ class Workflow(Flow[Inputs]):
             self._lineage += ["### Critique of A", bullets(flaws)] * (name == "A")
         return candidates
 
-    def _write(self, step: str, unlike: str = "", /, **values: object) -> str:
+    def _write(self, step: str, unlike: str = "", /, **values: Any) -> str:
         def check(text: str) -> None:
             if len(text) > _LONGEST:
                 raise BadAnswer(f"It is longer than the limit of {_LONGEST:,} characters.")

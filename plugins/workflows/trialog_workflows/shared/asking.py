@@ -39,7 +39,7 @@ def sift(
     schema: type[T],
     sieve: Callable[[T, list[str]], T] = lambda answer, faults: answer,
     /,
-    **values: object,
+    **values: Any,
 ) -> Sifted[T]:
     """Ask until `sieve` adds nothing to its list of faults, or the tries are used up.
 
@@ -71,7 +71,7 @@ def panel(
     schema: type[T],
     sieve: Callable[[T, list[str]], T] = lambda answer, faults: answer,
     /,
-    **values: object,
+    **values: Any,
 ) -> dict[str, Sifted[T]]:
     """`sift` in a separate session for each persona. `members` gives each one's concern."""
 
