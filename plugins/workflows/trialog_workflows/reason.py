@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import cycle
 from random import Random
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
