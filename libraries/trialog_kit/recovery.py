@@ -20,7 +20,8 @@ from trialog.store.marks import Mark
 from trialog.store.projections import RECOVERED
 from trialog.store.writer import StudyWriter
 
-_PREFIX = "experiment: "  # of the subject of a commit that an agent's turn made
+_PREFIX = "experiment: "
+_BY_AGENTS = _PREFIX, "edits of turn "  # how the subjects of their commits begin
 
 
 class Pin(NamedTuple):
@@ -73,11 +74,13 @@ def lost_studies(project: Project) -> dict[str, Mark]:
 
 
 def unrecorded(project: Project, id: str) -> dict[str, Pin]:
-    """The experiments' commits that a study has pinned and no event names, oldest first."""
+    """The agents' commits that a study has pinned and no event names, oldest first."""
     pins = _pins(project, id)
     named = {it for row in project.log.rows.dump(id) for it in re.findall(r"\w{40,}", row.payload)}
     return {
-        it: pin for it, pin in pins.items() if it not in named and pin.subject.startswith(_PREFIX)
+        it: pin
+        for it, pin in pins.items()
+        if it not in named and pin.subject.startswith(_BY_AGENTS)
     }
 
 
@@ -92,11 +95,11 @@ def _pins(project: Project, id: str) -> dict[str, Pin]:
 
 def _lineage(project: Project, pins: dict[str, Pin], mark: Mark) -> list[str]:
     """The last champion that git knows of and its pinned ancestors, oldest first."""
+    branch = f"refs/heads/trialog/{mark.name}"
+    history = (project.git.maybe("rev-list", "--first-parent", branch, "--") or "").split()
     commit = mark.champion
-    if commit not in pins:  # the user's own commits may lie on top of the branch
-        branch = f"refs/heads/trialog/{mark.name}"
-        history = project.git.maybe("rev-list", "--first-parent", branch, "--") or ""
-        commit = next((it for it in history.split() if it in pins), None)
+    if commit not in pins or commit in history:  # the user's commits may lie on top of the branch
+        commit = next((it for it in history if it in pins), None)
     line = []
     while commit in pins:
         line.append(commit)
@@ -138,7 +141,8 @@ def _extend(project: Project, id: str) -> str:
                 f"The study {state.name} is running, or is damaged before its end, so it was left "
                 f"as it is. Its keeps are on the branch trialog/{state.name}."
             )
-        mark = Mark(name=state.name, champion=log.marks.read(id).champion)
+        mark = log.marks.read(id)
+        mark = Mark(name=state.name, champion=mark.champion if mark.seq > state.seq else None)
         line = _lineage(project, _pins(project, id), mark)
         said = _record(project, writer, line, f"its events after number {state.seq}")
         log.rows.overwrite(id, [])  # the tables may still mirror the lost events

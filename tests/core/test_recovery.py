@@ -56,6 +56,8 @@ def test_lost_keeps_are_noticed_and_measured_again(repo, after, marked):
     if not marked:
         forget_marks(repo)
     project = cut(repo, after)
+    if not marked:
+        trialog.Study(id, project).steer("This leaves a mark with the old champion")
     assert "audit --recover" in " ".join(audit.audit(project, id))
     for act in (
         trialog.Study(id, project).drive,
