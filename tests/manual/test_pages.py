@@ -89,7 +89,7 @@ def test_command_lines_parse(path):
 
 @pytest.mark.parametrize("line", ["rnu", "run --no-such-flag", "show one", "exp nothing"])
 def test_a_wrong_command_line_would_be_noticed(line):
-    with pytest.raises(Exception, match=r"(?i)no such|not a valid"):
+    with pytest.raises(Exception, match=r"(?i)no such|valid integer"):
         parse(line, whole=True)
 
 
