@@ -6,16 +6,14 @@ from contextlib import closing, suppress
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from platformdirs import user_cache_path
 
 from . import cache
-from .git.pointers import POINTER as POINTER
+from .git.commands import Git
 from .git.pointers import pointed_root
 from .model.errors import InfrastructureError, TrialogError, UsageError
-
-if TYPE_CHECKING:
-    from .git.commands import Git
-    from .store.log import Log
+from .store.log import Log
 
 
 class Project:
@@ -41,20 +39,16 @@ class Project:
 
         It stays with a repository that is renamed or moved. A copy gets one of its own.
         """
-        from platformdirs import user_cache_path
-
         home = Path(os.environ.get("TRIALOG_CACHE_DIR") or user_cache_path("trialog")).resolve()
         return cache.claim(home, self.root, self.git_dir, self._own_studies)
 
     @cached_property
-    def log(self) -> "Log":
+    def log(self) -> Log:
         """The event log of all the repository's studies."""
-        from .store.log import Log
-
         if not self.in_session and self.data_dir.exists():
             with suppress(OSError):  # reading the record needs no cache
                 self.cache_dir  # noqa: B018  (after a move, any command mends the checkouts)
-        return Log(self.data_dir, self.root)
+        return self._open_log()
 
     def require_user(self, act: str) -> None:
         """Raise if the call comes from a session. `act` completes "Only the user can"."""
@@ -93,16 +87,15 @@ class Project:
         return self.git.patch(old, new)
 
     @cached_property
-    def git(self) -> "Git":
+    def git(self) -> Git:
         """Runs git in the repository."""
-        from .git.commands import Git
-
         return Git(self.root, self.git_dir)
 
-    def _own_studies(self) -> list[str]:
-        from .store.log import Log
+    def _open_log(self) -> Log:
+        return Log(self.data_dir, self.root, self.git_dir / "trialog-marks")
 
-        with closing(Log(self.data_dir, self.root)) as log:  # `self.log` waits for `cache_dir`
+    def _own_studies(self) -> list[str]:
+        with closing(self._open_log()) as log:  # `self.log` waits for `cache_dir`
             return [it["id"] for it in log.studies() if not log.source(it["id"])]
 
 
@@ -135,7 +128,7 @@ def _locate(path: Path) -> tuple[Path, Path]:
 
 
 def _ask_git(path: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-    # Not through GitPython: importing it would double the time that `trialog status` takes.
+    """Run git before there is a `Git`, which needs the repository's paths."""
     try:
         return subprocess.run(["git", "-C", path, *arguments], capture_output=True, check=False)
     except FileNotFoundError:

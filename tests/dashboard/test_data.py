@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trialog
+from trialog import kit
 from support import STUDY
 from support.dashboard import SCRIPT, Dashboard
 from trialog import kit
@@ -60,6 +61,7 @@ def test_the_table(furnished, query, expected):
         ("own/steer", b'{"x":' + b"[" * 100_000, "not understood"),
         ("own/resume", {"flags": {"yes": ""}}, "no field 'yes'"),
         ("own/resume", {"flags": {"iterations": "many"}}, "iterations"),
+        ("own/withdraw", {"text": "Never said."}, "does not stand"),
         ("own/fork", {"text": ""}, "your own already"),
         ("old/steer", {"text": "Go."}, "was imported"),
     ],
@@ -154,7 +156,7 @@ def test_a_redaction_reaches_a_server_that_is_running(repo):
     with Dashboard(repo) as server:
         paths = [f"{server.study('a')}/settings?at={at}" for at in ("", study.state.seq - 1)]
         assert all("hunter2" in server.api(it)["notes"][0] for it in paths)
-        study.project.log.redact(["hunter2-hunter2"])
+        kit.redact(study.project.log, ["hunter2-hunter2"])
         assert not any("hunter2" in server.api(it)["notes"][0] for it in paths)
 
 
@@ -170,6 +172,6 @@ def test_thinning_keeps_every_keep_and_both_extremes():
 @given(st.lists(st.integers(0, 10**6), max_size=40), st.integers(0, 10**6))
 def test_the_tree_shows_each_experiment_once_and_after_its_parent(picks, champion):
     parents = {0: None} | {n: pick % n for n, pick in enumerate(picks, 1)}
-    order = [number for number, _ in listings._walk(parents, champion % len(parents))]
+    order = [row.number for row in kit.app.tree_rows(parents, champion % len(parents))]
     assert sorted(order) == list(parents)
     assert all(order.index(parents[it]) < order.index(it) for it in order[1:])

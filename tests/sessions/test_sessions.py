@@ -244,10 +244,11 @@ def test_closing_keeps_files_that_only_the_users_own_git_settings_ignore(start, 
     session, path = workspace(context, "work")
     (path / "notes.md").write_text("mine\n")
     subprocess.run(["git", "init", "-q", path / "new"], check=True)
-    with pytest.raises(trialog.TrialogError, match=r"Remove the \.git"):
-        sessions.close(context, session)
-    shutil.rmtree(path / "new")
-    assert os.listdir(sessions.close(context, session)["ignored_files"]) == ["notes.md"]
+    (path / "new/idea.txt").write_text("idea\n")
+    closed = sessions.close(context, session)
+    assert sorted(os.listdir(closed["ignored_files"])) == ["new", "notes.md"]
+    draft = context.state.experiments[closed["saved"]]
+    assert context.project.read(draft.commit, "new/idea.txt") == b"idea\n"
 
 
 def test_an_edit_in_a_submodule_is_not_dropped(start, repo, make_repo):
@@ -259,6 +260,9 @@ def test_an_edit_in_a_submodule_is_not_dropped(start, repo, make_repo):
     (path / "lib/a.txt").write_text("edited\n")
     with pytest.raises(trialog.TrialogError, match=r"a\.txt was changed"):
         sessions.close(context, session)
+    context.caller = session.name
+    with pytest.raises(trialog.TrialogError, match=r"a\.txt was changed"):
+        experiments.run(context)
     (path / "lib/a.txt").write_text("a\n")
     assert sessions.close(context, session)["saved"] is None
 

@@ -1,5 +1,6 @@
 from .background import resume_in_background as resume_in_background
 from .background import start_in_background as start_in_background
+from .background import stop_in_background as stop_in_background
 from .control import change as change
 from .control import notes as notes
 from .control import start as start

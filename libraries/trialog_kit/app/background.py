@@ -1,7 +1,8 @@
 """Drives a study in a process of its own, which is this module run as a program.
 
 That process also loads the study's plugins and checks its settings, so a server that calls these
-functions never imports a repository's code.
+functions never imports a repository's code. A plugin file that the user has not approved is an
+error.
 """
 
 import re
@@ -11,22 +12,25 @@ from typing import Any
 
 import msgspec
 
+from trialog import diagnostics
 from trialog.api.study import Study
 from trialog.events import Record, StudyResumed
 from trialog.model.config import Config
 from trialog.model.errors import TrialogError, UsageError
 from trialog.project import Project
 
+from ..trust import require_trust
 from . import control
 from .process import Process
 
 
 class _Request(msgspec.Struct):
-    """The configuration of a new study, or the id of one to resume and the changes to it."""
+    """The configuration of a new study, or the id of one to stop, or to change and resume."""
 
     config: Config = Config()
     study: str | None = None
     changes: dict[str, Any] = {}
+    stop: bool = False
 
 
 def start_in_background(project: Project, config: Config) -> str:
@@ -39,12 +43,21 @@ def resume_in_background(project: Project, study: str, changes: Mapping[str, Any
     _launch(project, _Request(study=project.log.find(study), changes=dict(changes)))
 
 
+def stop_in_background(project: Project, study: str) -> None:
+    """`stop`, in a process of its own: cancelling a dead driver's jobs loads the backend."""
+    request = _Request(study=project.log.find(study), stop=True)
+    Process(project, __name__, stdin=msgspec.msgpack.encode(request)).finish()
+
+
 def _launch(project: Project, request: _Request) -> str:
     process = Process(project, __name__, stdin=msgspec.msgpack.encode(request))
     return process.until(lambda: re.search(r"^Driving (\w+)\n", process.stdout, re.M))[1]
 
 
-def _drive(request: _Request) -> None:
+def _serve(request: _Request) -> None:
+    if request.stop:
+        control.stop(Study(request.study))
+        return
     if request.study is None:
         study = control.start(Project(), request.config)
     else:
@@ -60,8 +73,10 @@ def _announce(record: Record) -> None:
 
 
 if __name__ == "__main__":
+    diagnostics.configure()
     try:
-        _drive(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=_Request))
+        with require_trust():
+            _serve(msgspec.msgpack.decode(sys.stdin.buffer.read(), type=_Request))
     except (TrialogError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

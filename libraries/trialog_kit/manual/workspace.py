@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from trialog.api.study import Study
 from trialog.git import inputs
 from trialog.git.commands import SUBMODULE, GitError
+from trialog.git.edits import find_edits, store_edits
 from trialog.git.pointers import repoint
 from trialog.git.worktree import TOOL_CACHES, Worktree, literal, outside, remove
 from trialog.model.errors import TrialogError, UsageError
@@ -36,29 +37,23 @@ class Workspace:
         with suppress(OSError):  # a linked git worktree can move while its repository stays
             repoint(self.path, study.project.root, study.project.git_dir)
 
-    @staticmethod
-    def around(project: Project, path: Path) -> tuple[str, str] | None:
-        """The study's id and the name of the workspace that holds `path`, if one does."""
-        for folder in (path.resolve(), *path.resolve().parents):
-            if folder.parent.parent == project.cache_dir / "manual":
-                return folder.parent.name, folder.name
-        return None
-
     @property
     def exists(self) -> bool:
+        """Whether it has been filled, and not removed since."""
         return self.path.is_dir() and (self._worktree.home / "exclude").exists()
 
     def switch(self, commit: str, tree: str | None = None) -> Path | None:
         """Hold `commit`, with `tree` as edits to it. Files that git ignores stay.
 
-        Other edits are dropped, so store a `snapshot` first. Commits made inside, and ignored
-        files that are in the way, are moved to a new folder, which is returned.
+        Other edits are dropped, so store a `snapshot` first. Commits and clones made inside,
+        and ignored files that are in the way, are moved to a new folder, which is returned.
         """
         self._require_own()
         files = self._git.commit(tree, [commit], "workspace") if tree else commit
         if self.exists:
             self.check_stash()
-            aside = self._set_aside([*self._in_the_way(files), *self._own_commits()])
+            nested = self._nested_repositories()
+            aside = self._set_aside([*self._in_the_way(files), *nested, *self._own_commits()])
             kept = os.listdir(self.path)  # git tracks all that must go, so nothing needs cleaning
         else:  # whatever is there has lost its index, so no snapshot holds it
             aside, kept = self._set_aside(it.name for it in self.path.glob("*")), []
@@ -104,16 +99,9 @@ class Workspace:
         self._git.raw("reset", "--quiet", commit, "--", env=env, cwd=self.path)
 
     def snapshot(self) -> str:
-        """The tree of the files as they are now, less those that git ignores."""
-        try:
-            return self._worktree.snapshot()
-        except GitError as error:
-            if not (empty := re.search(r"'(.+)' does not have a commit", str(error))):
-                raise
-            raise TrialogError(
-                f"{self.path / empty[1]} is a git repository with no commit, so its files cannot "
-                "be saved. Remove the .git in it, and try again."
-            ) from None
+        """The tree of the files as they are now, less ignored ones and edits in submodules."""
+        edits = find_edits(self._worktree)
+        return store_edits(self._worktree, [it for it in edits if not it.submodule])
 
     def check_stash(self) -> None:
         """Refuse if `switch` or `remove` would destroy edits in the stash or in a submodule."""
@@ -122,10 +110,15 @@ class Workspace:
                 f"There are stashed edits in {self.path}, and they would be lost. Run "
                 "`git stash pop` or `git stash drop` there first."
             )
-        if edited := next(iter(self._edits_in_submodules()), None):
+        self.check_submodules()
+
+    def check_submodules(self) -> None:
+        """Refuse if a file in a submodule was edited, which `snapshot` leaves out."""
+        edits = find_edits(self._worktree) if self.exists else []
+        if edited := next((it.path for it in edits if it.submodule and it.size is not None), None):
             raise TrialogError(
-                f"{edited} was changed, and no experiment can hold an edit to a submodule. Move "
-                "the file out of the worktree first, or delete it."
+                f"{self.path / edited} was changed, and no experiment can hold an edit to a "
+                "submodule. Move the file out of the worktree first, or delete it."
             )
 
     def remove(self, stored: Iterable[str] = ()) -> Path | None:
@@ -149,7 +142,9 @@ class Workspace:
             return None
         home = self._worktree.home
         folder = home.with_name(f"{home.name}~{os.urandom(3).hex()}")
-        for name in names:
+        for name in sorted(names):
+            if not os.path.lexists(self.path / name):  # it went along with its folder
+                continue
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.path / name).rename(folder / name)
         return folder
@@ -173,22 +168,9 @@ class Workspace:
         reflog = self.path / ".git/logs/HEAD"
         return [".git"] if reflog.is_file() and b"\tcommit" in reflog.read_bytes() else []
 
-    def _edits_in_submodules(self) -> Iterable[Path]:
-        if not (self.exists and (self.path / ".gitmodules").exists()):
-            return
-        for path, (mode, target) in self._git.entries(self.snapshot()).items():
-            source, folder = self._git.root / path, self.path / path
-            if mode != SUBMODULE or (folder / ".git").exists() or not (source / ".git").exists():
-                continue
-            with TemporaryDirectory() as scratch:
-                env = outside(Project(source).git_dir, folder, Path(scratch, "index"))
-                self._git.raw("read-tree", target, env=env, cwd=folder)
-                changed = "ls-files", "-z", "--modified", "--others", "--exclude-standard"
-                names = os.fsdecode(self._git.raw(*changed, *_NO_CACHES, env=env, cwd=folder))
-            yield from filter(os.path.lexists, (folder / it for it in names.split("\0")[:-1]))
-
-    def _nested_repositories(self) -> Iterable[str]:
-        """A snapshot holds only the id of a clone's commit, not its files."""
-        entries = self._git.entries(self.snapshot()).items()
-        links = (path for path, (mode, _) in entries if mode == SUBMODULE)
-        return [path for path in links if (self.path / path / ".git").exists()]
+    def _nested_repositories(self) -> list[str]:
+        """The clones inside. A snapshot holds their files, but not their history."""
+        paths = self._git.entries(self.snapshot())
+        folders = {folder for path in paths for folder in PurePath(path, "_").parents[:-1]}
+        clones = {it for it in folders if os.path.lexists(self.path / it / ".git")}
+        return [str(it) for it in clones if not (self.path / it).is_symlink()]

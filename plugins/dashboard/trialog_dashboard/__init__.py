@@ -7,11 +7,13 @@ from typing import Annotated
 import typer
 
 import trialog
+from trialog import kit
 
 _PORT = "Default: 4791, or the next free one. 0 takes any."
 _REMOTE = "Start it there over SSH, and tunnel the port. Add :PATH to open a repository."
 
 
+@kit.help_group("Look at the record", 1)
 def up(
     port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help=_PORT)] = None,
     no_browser: Annotated[

@@ -15,9 +15,8 @@ from starlette.types import ASGIApp
 import trialog
 from trialog import kit
 
-from . import chart, chat, driving, experiments, listings, steps, timeline
+from . import chart, chat, commands, driving, experiments, listings, steps, timeline
 from .call import Call, endpoint
-from .commands import Command
 from .gate import Gate, Keys
 from .projects import Projects
 
@@ -77,12 +76,12 @@ def _defaults(call: Call) -> object:
 
 @_route("GET", _PROJECT + "/doctor")
 def _doctor(call: Call) -> object:
-    return Command(call.project, "doctor", "--json").json()
+    return commands.ask(call.project, "doctor")
 
 
 @_route("GET", _PROJECT + "/plugins")
 def _plugins(call: Call) -> object:
-    return Command(call.project, "plugins", "--json").json()
+    return commands.ask(call.project, "plugins")
 
 
 @_route("GET", _PROJECT + "/skills")
@@ -120,32 +119,43 @@ def _settings(call: Call) -> object:
     with call.state() as state:
         config, usual = msgspec.to_builtins(state.config), msgspec.to_builtins(trialog.Config())
         changed = [key for key in config if config[key] != usual[key]]
-        return {"config": config, "changed": changed, "notes": state.notes[-100:]}
+        return {"config": config, "changed": changed, "notes": list(state.notes)}
 
 
 @_route("POST", _STUDY + "/steer")
 def _steer(call: Call) -> None:
-    call.repository.steer(call.study, call.body(_Text).text)
+    with call.repository.study(call.study) as study:
+        study.steer(call.body(_Text).text)
+
+
+@_route("POST", _STUDY + "/withdraw")
+def _withdraw(call: Call) -> None:
+    # By its text: another window may have withdrawn a note, and so renumbered the rest.
+    text = call.body(_Text).text
+    with call.repository.study(call.study) as study, study.transaction() as state:
+        if text not in state.notes:
+            raise trialog.UsageError("That note does not stand. It may have been withdrawn.")
+        study.withdraw_note(state.notes.index(text) + 1)
 
 
 @_route("POST", _STUDY + "/stop")
 def _stop(call: Call) -> None:
-    driving.stop(call.project, call.study)
+    kit.app.stop_in_background(call.project, call.study)
 
 
 @_route("POST", _STUDY + "/resume")
 def _resume(call: Call) -> None:
-    driving.resume(call.project, call.study, call.body(driving.Form))
+    driving.resume(call.open_study(), call.body(driving.Form))
 
 
 @_route("GET", _STUDY + "/fork")
 def _commands(call: Call) -> object:
-    return driving.terms(call.project, call.study)
+    return {"text": driving.terms(call.open_study())}
 
 
 @_route("POST", _STUDY + "/fork")
 def _fork(call: Call) -> object:
-    return {"id": driving.fork(call.project, call.study, call.body(_Text).text)}
+    return {"id": driving.fork(call.open_study(), call.body(_Text).text)}
 
 
 @_route("GET", _STUDY + "/steps")
@@ -204,28 +214,28 @@ def _end_turn(call: Call) -> None:
 
 @_route("GET", _STUDY + "/output")
 def _output(call: Call) -> object:
-    with call.state() as state:
-        return experiments.output(call.project, state, call.text("run"))
+    with call.reader() as reader:
+        return experiments.output(reader, call.text("run"))
 
 
 @_route("GET", _STUDY + "/artifact")
 def _artifact(call: Call) -> object:
-    with call.state() as state:
-        path = experiments.artifact(call.project, state, call.text("run"), call.text("name"))
+    with call.reader() as reader:
+        path = experiments.artifact(reader, call.text("run"), call.text("name"))
     # Never under a type that a browser would act on. The page decides how to show the bytes.
     return FileResponse(path, media_type="application/octet-stream", filename="artifact")
 
 
 @_route("GET", _EXPERIMENT)
 def _experiment(call: Call) -> object:
-    with call.state() as state:
-        return experiments.detail(state, call.number)
+    with call.reader() as reader:
+        return experiments.detail(reader, call.number)
 
 
 @_route("GET", _EXPERIMENT + "/diff")
 def _diff(call: Call) -> object:
-    with call.state() as state:
-        return experiments.diff(call.project, state, call.number, call.integer("base"))
+    with call.reader() as reader:
+        return experiments.diff(reader, call.number, call.integer("base"))
 
 
 @_route("GET", _EXPERIMENT + "/transcript")
@@ -237,11 +247,11 @@ def _transcript(call: Call) -> object:
 
 @_route("GET", _EXPERIMENT + "/files")
 def _files(call: Call) -> object:
-    with call.state() as state:
-        return experiments.files(call.project, state, call.number, call.text("search"))
+    with call.reader() as reader:
+        return experiments.files(reader, call.number, call.text("search"))
 
 
 @_route("GET", _EXPERIMENT + "/file")
 def _file(call: Call) -> object:
-    with call.state() as state:
-        return experiments.file(call.project, state, call.number, call.text("path"))
+    with call.reader() as reader:
+        return experiments.file(reader, call.number, call.text("path"))

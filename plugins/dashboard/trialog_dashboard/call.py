@@ -1,8 +1,8 @@
 """One request, as a handler sees it."""
 
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 import trialog
+from trialog import kit
 
 from .chat import Chats
 from .projects import Projects, Repository
@@ -23,6 +24,8 @@ T = TypeVar("T")
 
 @dataclass
 class Call:
+    """A request's parameters and body, and the project and study that its path names."""
+
     projects: Projects
     chats: Chats
     request: Request
@@ -39,6 +42,10 @@ class Call:
     @cached_property
     def study(self) -> str:
         return self.repository.log.find(self.request.path_params["study"])
+
+    def open_study(self) -> trialog.Study:
+        """The study, for an operation that may be slow and must hold up no other request."""
+        return trialog.Study(self.study, self.project.root)
 
     @property
     def number(self) -> int:
@@ -67,6 +74,12 @@ class Call:
         past = at and at < self.repository.log.status(self.study)["events"]
         return self.repository.state(self.study, at if past else None)
 
+    @contextmanager
+    def reader(self) -> Iterator[kit.app.Reader]:
+        """A reader of `state`."""
+        with self.state() as state:
+            yield kit.app.Reader(self.project, state)
+
 
 def endpoint(
     handler: Callable[[Call], object], projects: Projects, chats: Chats
@@ -78,7 +91,7 @@ def endpoint(
         try:
             result = await run_in_threadpool(handler, call)
         except (trialog.TrialogError, OSError) as error:
-            result = {"error": str(error)}
+            result = {"error": kit.plain(str(error))}
             status = 400 if isinstance(error, trialog.UsageError) else 409
         if isinstance(result, Response):
             return result

@@ -6,9 +6,9 @@ from itertools import count
 import msgspec
 
 import trialog
-from trialog import events
+from trialog import events, kit
 
-from .commands import Command
+from . import commands
 from .snapshot import Item, Snapshot
 
 _RECHECK = 15.0  # seconds between questions about a turn that another process hosts
@@ -16,6 +16,8 @@ _MOST_EXCHANGES = 200
 
 
 class Message(msgspec.Struct, forbid_unknown_fields=True):
+    """What the user sends to an agent."""
+
     text: str
     session: str = ""  # empty for a new one
     harness: str = ""
@@ -24,23 +26,25 @@ class Message(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Chats:
+    """The turns that this server has started, and which sessions are working."""
+
     def __init__(self) -> None:
-        self._turns: dict[tuple[str, str], Command] = {}  # by study and session
+        self._turns: dict[tuple[str, str], kit.app.Process] = {}  # by study and session
         self._asked: dict[str, tuple[int, float, set[str]]] = {}
 
     def sessions(self, project: trialog.Project, shot: Snapshot) -> list[Item]:
-        seats = _fold(shot)
-        for name, seat in seats.items():
-            seat["exchanges"] = seat["exchanges"][-_MOST_EXCHANGES:]
+        sessions = _fold(shot)
+        for name, session in sessions.items():
+            session["exchanges"] = session["exchanges"][-_MOST_EXCHANGES:]
             turn = self._turns.get((shot.id, name))
-            last = seat["exchanges"][-1] if seat["exchanges"] else None
+            last = session["exchanges"][-1] if session["exchanges"] else None
             if last is None or last["outcome"] or project.log.source(shot.id):
                 continue
             if turn and turn.alive:
-                seat |= {"working": True, "progress": turn.said.split("\n")[1:][-8:]}
+                session |= {"working": True, "progress": kit.plain(turn.stderr).split("\n")[1:][-8:]}
             else:
-                seat["working"] = name in self._working(project, shot.id, last["seq"])
-        return [it for it in seats.values() if it["exchanges"]]
+                session["working"] = name in self._working(project, shot.id, last["seq"])
+        return [it for it in sessions.values() if it["exchanges"]]
 
     def send(self, project: trialog.Project, shot: Snapshot, message: Message) -> str:
         """Begin a turn, and give its session's name."""
@@ -60,7 +64,7 @@ class Chats:
                 if isinstance(it.event, events.PluginEvent)
             )
 
-        command = Command(project, "session", *arguments, stdin=message.text)
+        command = commands.start(project, "session", *arguments, stdin=message.text)
         self._turns = {key: it for key, it in self._turns.items() if it.alive}
         self._turns.setdefault((shot.id, name), command)
         command.until(began)
@@ -71,26 +75,26 @@ class Chats:
         seen, when, names = self._asked.get(study, (0, 0.0, set()))
         if seen < began or (names and time.monotonic() - when > _RECHECK):
             seen = project.log.status(study)["events"]
-            listed = Command(project, "session", "list", f"--study={study}", "--json").json()
+            listed = commands.ask(project, "session", "list", f"--study={study}")
             names = {it["session"] for it in listed if it["state"] == "working"}
             self._asked[study] = seen, time.monotonic(), names
         return names
 
 
 def stop(project: trialog.Project, study: str, session: str) -> None:
-    Command(project, "session", "stop", f"--study={study}", "--", session).finish()
+    commands.start(project, "session", "stop", f"--study={study}", "--", session).finish()
 
 
 def new_study(project: trialog.Project) -> str:
     """A manual study to chat in."""
     taken = {it["study"] for it in project.log.studies()}
     name = next(f"chat-{n}" for n in count(1) if f"chat-{n}" not in taken)
-    Command(project, "session", f"--new-study={name}", "--no-agent").finish()
+    commands.start(project, "session", f"--new-study={name}", "--no-agent").finish()
     return project.log.find(name)
 
 
 def _fold(shot: Snapshot) -> dict[str, Item]:
-    seats: dict[str, Item] = {}
+    sessions: dict[str, Item] = {}
     for seq, kind, payload in shot.rows(
         """SELECT seq, kind, payload FROM events
         WHERE study = :study AND seq <= :seq AND kind GLOB 'manual.*' ORDER BY seq"""
@@ -99,14 +103,14 @@ def _fold(shot: Snapshot) -> dict[str, Item]:
         if not isinstance(data.get("session"), str):
             continue
         if kind == "manual.opened":
-            seats[data["session"]] = {"session": data["session"], "exchanges": [], "made": []}
-        if not (seat := seats.get(data["session"])):
+            sessions[data["session"]] = {"session": data["session"], "exchanges": [], "made": []}
+        if not (session := sessions.get(data["session"])):
             continue
         if kind in ("manual.opened", "manual.changed"):
-            seat |= {key: data[key] for key in ("harness", "model", "agent_cmd") if key in data}
-            seat["made"] += [data["at"]] if data.get("made") else []
+            session |= {key: data[key] for key in ("harness", "model", "agent_cmd") if key in data}
+            session["made"] += [data["at"]] if data.get("made") else []
         elif kind == "manual.began":
-            seat["exchanges"].append({"seq": seq, "prompt": data.get("prompt"), "outcome": None})
-        elif kind == "manual.ended" and seat["exchanges"]:
-            seat["exchanges"][-1] |= {"reply": data.get("reply"), "outcome": data.get("outcome")}
-    return seats
+            session["exchanges"].append({"seq": seq, "prompt": data.get("prompt"), "outcome": None})
+        elif kind == "manual.ended" and session["exchanges"]:
+            session["exchanges"][-1] |= {"reply": data.get("reply"), "outcome": data.get("outcome")}
+    return sessions

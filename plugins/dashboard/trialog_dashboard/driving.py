@@ -1,20 +1,18 @@
-"""Starts, resumes and stops studies, exactly as the command line would."""
+"""The forms that start, resume and fork a study."""
 
-from threading import Lock
+from typing import Any
 
 import msgspec
 
 import trialog
-from trialog import events, kit
+from trialog import kit
 
-from .commands import Command
 from .snapshot import Item
 
 _FIELDS = (
     *("name", "goal", "scope", "verify", "metric", "direction", "guard", "harness", "model"),
     *("agent_cmd", "backend", "iterations", "max_cost", "max_time"),
 )
-_starting = Lock()  # so that a new study in the log is known to be this request's
 
 
 class Form(msgspec.Struct, forbid_unknown_fields=True):
@@ -23,24 +21,26 @@ class Form(msgspec.Struct, forbid_unknown_fields=True):
     flags: dict[str, str] = {}
     more: str = ""
 
-    def arguments(self) -> list[str]:
+    def settings(self, project: trialog.Project) -> dict[str, Any]:
+        """The form as a table of configuration keys, read as the command line reads its flags."""
         for name in self.flags.keys() - _FIELDS:
             raise trialog.UsageError(f"There is no field {name!r}. {kit.suggest(name, _FIELDS)}")
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in self.flags.items()]
-        return flags + [f"--set={line.strip()}" for line in self.more.splitlines() if line.strip()]
+        if any("\0" in text for text in (*self.flags.values(), self.more)):
+            raise trialog.UsageError("A field holds a NUL. Correct it.")
+        lines = [line.strip() for line in self.more.splitlines() if line.strip()]
+        return kit.given({**self.flags, "set": lines}, project=project)
 
 
 def defaults(project: trialog.Project) -> Item:
     """What the form of a new study starts with: `trialog.toml`, and the plugins' names."""
-    file, problem = project.root / "trialog.toml", None
     try:
-        config = kit.read_config(file if file.exists() else None)
+        config, problem = kit.project_config(project), None
     except trialog.UsageError as error:
         config, problem = trialog.Config(), str(error)
     plugins = trialog.Plugins()
     return {
         "values": {name: getattr(config, name) for name in _FIELDS},
-        "from_file": file.exists(),
+        "from_file": kit.config_file(project) is not None,
         "problem": problem,
         "harnesses": sorted(plugins.offers("harness")),
         "backends": sorted({*plugins.offers("backend"), *config.compute}),
@@ -49,45 +49,28 @@ def defaults(project: trialog.Project) -> Item:
 
 def start(project: trialog.Project, form: Form) -> str:
     """The new study's id, once its driver is at work."""
-    with _starting:
-        known = {it["id"] for it in project.log.studies()}
-
-        def driven() -> str | None:
-            new = (it["id"] for it in project.log.studies() if it["id"] not in known)
-            return next((id for id in new if _resumed(project, id, 0)), None)
-
-        return Command(project, "run", *form.arguments()).until(driven)
+    config = kit.project_config(project, form.settings(project))
+    id = kit.app.start_in_background(project, config)
+    kit.approve_settings(project, config)
+    return id
 
 
-def resume(project: trialog.Project, study: str, form: Form) -> None:
-    seen = project.log.status(study)["events"]
-    command = Command(project, "resume", *form.arguments(), "--", study)
-    command.until(lambda: _resumed(project, study, seen))
+def resume(study: trialog.Study, form: Form) -> None:
+    """Returns once the study's driver is at work."""
+    project, state = study.project, study.state
+    changes = kit.added_to(state.config, kit.localize(project, form.settings(project)))
+    kit.app.resume_in_background(project, state.id, changes)
 
 
-def stop(project: trialog.Project, study: str) -> None:
-    Command(project, "stop", "--", study).finish()
-
-
-def terms(project: trialog.Project, study: str) -> Item:
-    """What a pulled study would run here, in the words of `trialog fork`, which then refuses."""
-    if project.log.source(study) is None:
+def terms(study: trialog.Study) -> str:
+    """What a pulled study would run here."""
+    if (text := kit.app.terms(study)) is None:
         raise trialog.UsageError("This study is your own already. Resume it.")
-    command = Command(project, "fork", "--", study)
-    command.until(lambda: not command.alive)
-    text, _, refusal = f"\n{command.said}".rpartition("\nerror: ")
-    if not text:
-        raise trialog.TrialogError(refusal)
-    return {"text": text.strip()}
+    return text
 
 
-def fork(project: trialog.Project, study: str, agreed: str) -> str:
+def fork(study: trialog.Study, agreed: str) -> str:
     """The id of the user's own copy. `agreed` is the text of `terms` that they saw."""
-    if terms(project, study)["text"] != agreed:
+    if terms(study) != agreed:
         raise trialog.TrialogError("The study's commands have changed. Read them again.")
-    return trialog.Study(study, project).fork().state.id
-
-
-def _resumed(project: trialog.Project, study: str, after: int) -> bool:
-    records = project.log.records(study, after)
-    return any(isinstance(it.event, events.StudyResumed) for it in records)
+    return study.fork().state.id

@@ -21,43 +21,40 @@ _RUN_FIELDS = (
 )
 
 
-def detail(state: trialog.State, number: int) -> Item:
-    it = state.experiment(number)
-    session = state.sessions.get(it.session or "")
-    rival = state.experiments.get(-1 if it.origin.rival is None else it.origin.rival)
-    return kit.describe(state, it) | {
-        "changes": it.changes,
-        "params": it.params,
+def detail(reader: kit.app.Reader, number: int) -> Item:
+    """An item of `log --json`, with its changes, rival, usage and runs."""
+    state, experiment = reader.state, reader.state.experiment(number)
+    session, origin = state.sessions.get(experiment.session or ""), experiment.origin
+    rival = None if origin.rival is None else state.experiments.get(origin.rival)
+    return reader.experiment(number) | {
+        "changes": experiment.changes,
+        "params": experiment.params,
         "rival": rival and {"number": rival.number, "value": rival.value},
         "usage": session and session.usage,
-        "runs": [describe_run(run) for run in it.runs],
+        "runs": [describe_run(reader.project, run) for run in reader.runs(number)],
     }
 
 
-def describe_run(run: trialog.Run) -> Item:
-    artifacts = [name for name in run.files if not name.startswith(".out/.")]
+def describe_run(project: trialog.Project, run: trialog.Run) -> Item:
+    artifacts = list(kit.app.artifacts(project, run))
     return {name: getattr(run, name) for name in _RUN_FIELDS} | {"artifacts": artifacts}
 
 
-def diff(project: trialog.Project, state: trialog.State, number: int, base: int | None) -> Item:
+def diff(reader: kit.app.Reader, number: int, base: int | None) -> Item:
     """The patch from experiment `base`, which by default is the first parent."""
-    it = state.experiment(number)
-    base = next(iter(it.parents), None) if base is None else base
-    old = None if base is None else _commit(project, state, base)
-    new = _commit(project, state, number)
-    if not (old and new):
-        return {"text": None}
-    return _cut(project.log.mask(project.diff(old, new)))
+    text = reader.diff(number, base)
+    return {"text": None} if text is None else _cut(text)
 
 
-def files(project: trialog.Project, state: trialog.State, number: int, search: str) -> Item:
-    commit = _commit(project, state, number)
-    paths = [it for it in project.files(commit) if search.lower() in it.lower()] if commit else []
+def files(reader: kit.app.Reader, number: int, search: str) -> Item:
+    commit = reader.commit(number)
+    every = reader.project.files(commit) if commit else []
+    paths = [path for path in every if search.lower() in path.lower()]
     return {"paths": [kit.plain(it) for it in paths[:_MOST_FILES]], "total": len(paths)}
 
 
-def file(project: trialog.Project, state: trialog.State, number: int, path: str) -> Item:
-    commit = _commit(project, state, number)
+def file(reader: kit.app.Reader, number: int, path: str) -> Item:
+    project, commit = reader.project, reader.commit(number)
     if not commit or path not in project.files(commit):
         raise trialog.UsageError(f"Experiment {number} has no file {path!r}.")
     content = project.read(commit, path)
@@ -79,37 +76,18 @@ def transcript(project: trialog.Project, session: trialog.Session | None) -> Ite
     }
 
 
-def output(project: trialog.Project, state: trialog.State, key: str) -> Item:
-    run = _run(state, key)
-    if run.outcome is None:
-        return {"text": kit.plain(project.live_output(key)), "live": True}
-    text = project.log.blobs.text(run.output, tail=_LONGEST)
+def output(reader: kit.app.Reader, key: str) -> Item:
+    if (run := reader.run(key)).outcome is None:
+        return {"text": kit.plain(reader.project.live_output(key)), "live": True}
+    text = reader.project.log.blobs.text(run.output, tail=_LONGEST)
     return {"text": kit.plain(text), "cut": len(text.encode()) >= _LONGEST}
 
 
-def artifact(project: trialog.Project, state: trialog.State, key: str, name: str) -> Path:
-    blob = _run(state, key).files.get(name)
-    if not blob or not (path := project.log.blobs.path(blob)).is_file():
+def artifact(reader: kit.app.Reader, key: str, name: str) -> Path:
+    path = kit.app.artifacts(reader.project, reader.run(key)).get(name)
+    if not path or not path.is_file():
         raise trialog.UsageError(f"No artifact named {name!r} is stored for that run.")
     return path
-
-
-def _run(state: trialog.State, key: str) -> trialog.Run:
-    if key not in state.runs:
-        raise trialog.UsageError(f"The study {state.name} has no run {key!r}.")
-    return state.runs[key]
-
-
-def _commit(project: trialog.Project, state: trialog.State, number: int) -> str | None:
-    """None unless it is here. A record may come from someone else, and without its commits."""
-    commit = state.experiment(number).commit or ""
-    if not re.fullmatch(r"[0-9a-f]{40,64}", commit):  # git would take other text for an option
-        return None
-    try:
-        project.diff(commit, commit)
-    except trialog.TrialogError:
-        return None
-    return commit
 
 
 def _cut(text: str) -> Item:

@@ -1,10 +1,10 @@
 """The user's private folder, which holds the token and the list of projects."""
 
-import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock
 from platformdirs import user_state_path
 
 
@@ -18,6 +18,5 @@ def editing(name: str) -> Iterator[Path]:
     path = state_file(name)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     path.touch(mode=0o600)
-    with path.open() as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(f"{path}.lock", mode=0o600):
         yield path

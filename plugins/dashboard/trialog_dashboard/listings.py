@@ -21,7 +21,6 @@ _ORDERS = {
 _SELECT = """SELECT number, status, value, substr(description, 1, 300), substr(reason, 1, 300),
     parents, flags FROM experiments WHERE study = :study"""
 _SEARCHED = "description || ' ' || hypothesis || ' ' || reason || ' ' || files || ' ' || status"
-_DEEPEST = 12  # levels of indentation
 
 
 def table(shot: Snapshot, search: str, status: str, sort: str, page: int) -> Item:
@@ -54,34 +53,13 @@ def tree(shot: Snapshot, page: int) -> Item:
             WHERE study = :study ORDER BY number"""
         )
     )
-    order = list(_walk(parents, shot.summary["best_experiment"]))
+    order = list(kit.app.tree_rows(parents, shot.summary["best_experiment"]))
     page = clamp(page, len(order))
     rows = [
-        _item(shot.rows(f"{_SELECT} AND number = :number", number=number)[0]) | drawing
-        for number, drawing in order[page * PAGE : (page + 1) * PAGE]
+        _item(shot.rows(f"{_SELECT} AND number = :number", number=row.number)[0]) | row._asdict()
+        for row in order[page * PAGE : (page + 1) * PAGE]
     ]
     return {"rows": rows, "total": len(order), "page": page, "size": PAGE}
-
-
-def _walk(parents: dict[int, int | None], champion: int | None) -> Iterator[tuple[int, Item]]:
-    """`rails` has a mark for each level: `|` passes by, `+` forks, `L` forks last, ` ` is empty."""
-    children: defaultdict[int | None, list[int]] = defaultdict(list)
-    for number, parent in parents.items():
-        children[parent if parent in parents else None].append(number)
-    trunk = set()
-    while champion is not None and champion not in trunk:
-        trunk.add(champion)
-        champion = parents.get(champion)
-    stack = [(number, "", "") for number in reversed(children[None])]
-    while stack:
-        number, lead, indent = stack.pop()
-        below = children[number]
-        yield number, {"rails": lead, "trunk": number in trunk, "children": len(below)}
-        main = [(it, "", "") for it in below if it in trunk]
-        stack += main
-        for index, child in enumerate(it for it in reversed(below) if it not in trunk):
-            fork, rail = ("+", "|") if index or main else ("L", " ")
-            stack.append((child, indent + fork, (indent + rail)[-_DEEPEST:]))
 
 
 def clamp(page: int, total: int) -> int:

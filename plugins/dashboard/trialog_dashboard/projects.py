@@ -64,12 +64,16 @@ class Repository:
         names = {it["id"]: it["study"] for it in studies if it["id"] in wanted}
         return {"source": self.log.source(summary["id"]), "names": names}
 
-    def steer(self, study: str, text: str) -> None:
+    @contextmanager
+    def study(self, id: str) -> Iterator[trialog.Study]:
+        """The study that `state` reads, for a quick write."""
         with self._lock:
-            self._study(study).steer(text)
+            yield self._study(id)
 
 
 class Projects:
+    """The list of repositories, which all of the user's dashboards share."""
+
     def __init__(self) -> None:
         self.home: str | None = None  # the one that the page opens first
         self._open: dict[str, Repository] = {}

@@ -36,7 +36,7 @@ def detail(project: trialog.Project, state: trialog.State, shot: Snapshot, seq: 
         row["transcript"] = experiments.transcript(project, state.sessions[row["key"]])
     elif row["type"] == "run":
         run = state.runs[row["key"]]
-        row |= {"command": run.command, "run": experiments.describe_run(run)}
+        row |= {"command": run.command, "run": experiments.describe_run(project, run)}
     return row
 
 

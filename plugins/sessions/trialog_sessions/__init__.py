@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import trialog
+from trialog import kit
 
 
 def mcp() -> None:
@@ -16,4 +17,5 @@ def mcp() -> None:
 def trialog_commands() -> dict[str, Callable[..., object]]:
     from . import cli_exp, cli_session
 
-    return {"session": cli_session.app, "exp": cli_exp.app, "mcp": mcp}
+    group = kit.help_group("Work beside an agent")
+    return {"session": group(cli_session.app), "exp": group(cli_exp.app), "mcp": group(mcp)}

@@ -3,6 +3,7 @@
 import sys
 
 import trialog
+from trialog import kit
 
 from . import files, turns
 from .context import SessionContext
@@ -10,6 +11,7 @@ from .index import BEGAN, ENDED, STALLED
 
 
 def drive(context: SessionContext) -> None:
+    """Run the experiments that are waiting."""
     with context.exclusive("driver"):
         if context.index.trouble:  # the driver ahead of this one was stopped, or gave up
             return
@@ -20,6 +22,7 @@ def drive(context: SessionContext) -> None:
 
 
 def work_as_helper(context: SessionContext, name: str) -> None:
+    """Take a helper's one turn, and close its session."""
     session = context.session(name)
     with context.occupying(session):
         if session.exchanges or session.closed:
@@ -40,7 +43,8 @@ def _explain(error: Exception) -> str:
 
 if __name__ == "__main__":
     study, *helper = sys.argv[1:]
-    if not helper:
-        drive(SessionContext(study))
-    else:
-        work_as_helper(SessionContext(study), *helper)
+    with kit.require_trust():
+        if not helper:
+            drive(SessionContext(study))
+        else:
+            work_as_helper(SessionContext(study), *helper)

@@ -34,7 +34,7 @@ class SessionContext:
                 "This repository has no study yet. Start one with `trialog session` or "
                 "`trialog run`."
             )
-        self.study = trialog.Study(study or home, project)
+        self.study = trialog.Study(study or home or project.log.latest(_can_be_joined), project)
         self.id = self.study.state.id
         self.hand = trialog.Hand(self.study)
         #: The session that the call comes from. None from the user's own checkout.
@@ -131,6 +131,11 @@ class SessionContext:
         folder = self.project.data_dir / "locks"
         folder.mkdir(exist_ok=True)
         return folder / f"{self.id}.manual.{name}"
+
+
+def _can_be_joined(summary: dict[str, Any]) -> bool:
+    """Whether a study has experiments, or is a manual one that is waiting for its first."""
+    return bool(summary["mode"] in ("manual", "loop") or summary["experiments"])
 
 
 def _try(file: int, mode: int) -> bool:

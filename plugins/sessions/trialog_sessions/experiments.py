@@ -95,7 +95,10 @@ def run(context: SessionContext, number: int | None = None) -> View:
     with files.lock(context, editor):
         here = files.held(context, editor).number
         number = here if number is None else number
-        tree = files.edits(context, editor) if number == here else None
+        tree = None
+        if number == here:
+            context.workspace(editor).check_submodules()  # or the run would lack those edits
+            tree = files.edits(context, editor)
         with context.study.transaction() as state:
             if was_draft := files.changeable(it := state.experiment(number)):
                 _check_changed(context, editor, it, tree or it.tree)

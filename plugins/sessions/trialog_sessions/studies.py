@@ -21,7 +21,7 @@ def join_or_start(
         raise trialog.UsageError("--study joins a study and --new-study starts one. Choose one.")
     if not new and (study or project.log.studies()):
         context = SessionContext(study)
-        wanted, config = kit.read_config(None, settings), context.state.config
+        wanted, config = kit.read_config(None, kit.localize(project, settings)), context.state.config
         for key in settings:
             if getattr(wanted, key) != getattr(config, key):
                 raise trialog.UsageError(
@@ -29,8 +29,7 @@ def join_or_start(
                     "--new-study NAME" + ", or see `trialog exp config`" * (key in SHOWN) + "."
                 )
         return context
-    file = project.root / "trialog.toml"
-    config = kit.read_config(file if file.exists() else None, settings | _given({"name": new}))
+    config = kit.project_config(project, settings | _given({"name": new}))
     if config.metric and not config.direction and "metric" in settings:
         raise trialog.UsageError("--metric needs a --direction: higher or lower.")
     if config.direction and not config.verify:
@@ -44,8 +43,7 @@ def join_or_start(
 def configure(context: SessionContext, settings: dict[str, Any]) -> dict[str, Any]:
     """Change the settings that are not None, and return those that manual work depends on."""
     if settings := _given(settings):
-        wanted = kit.read_config(None, settings)
-        kit.app.change(context.study, {key: getattr(wanted, key) for key in settings})
+        kit.app.change(context.study, kit.localize(context.project, settings))
     return {key: getattr(context.state.config, key) for key in SHOWN}
 
 

@@ -2,9 +2,10 @@
 
 import { get, post } from "../api.js";
 import { dialog, field, select, toast } from "../dialog.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { isWorkflow, notice, prose } from "../parts.js";
 import { go, link } from "../route.js";
+import { noteList } from "./notes.js";
 
 const typed = (value) => (Array.isArray(value) ? value.join(", ") : String(value ?? ""));
 const row = (...fields) => h(".fields", fields);
@@ -158,9 +159,14 @@ export function steer(study) {
   note.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) note.form.requestSubmit();
   });
+  const standing = h("div");
+  study.get("/settings", { at: null }).then(
+    ({ notes }) => fill(standing, notes.length > 0 && noteList(study, notes)),
+    (error) => toast(error.message),
+  );
   dialog(
     "Steer the study",
-    field("Note", note, "The agent sees it in every later brief."),
+    [field("Note", note, "The agent sees it in every later brief."), standing],
     "Send note",
     async (values) => {
       await study.post("/steer", values);

@@ -10,6 +10,7 @@ const SENTENCES = new Map(
     "study.resumed": () => "The study is running",
     "study.stopped": (it) => it.text || `Stopped: ${it.reason}`,
     "study.steered": (it) => it.text,
+    "study.note_withdrawn": (it) => `Note ${it.number} was withdrawn`,
     "study.warned": (it) => it.text,
     "study.confirmed": (it) => it.text,
     "study.reconfigured": (it) => inline(it.changes),

@@ -3,8 +3,9 @@
 import { h } from "../dom.js";
 import { card, fields, fold } from "../parts.js";
 import { region } from "../region.js";
+import { noteList } from "./notes.js";
 
-function draw({ config, changed, notes }) {
+function draw(study, { config, changed, notes }) {
   const part = (chosen) =>
     fields(
       Object.fromEntries(
@@ -12,16 +13,13 @@ function draw({ config, changed, notes }) {
       ),
     );
   return [
-    notes.length > 0 &&
-      card(
-        "Steering notes",
-        h(
-          "ul",
-          notes.map((it) => h("li", it)),
-        ),
-      ),
+    notes.length > 0 && card("Steering notes", noteList(study, notes)),
     h(".settings", card("Settings", part(true), fold("Left at their defaults", part(false)))),
   ];
 }
 
-export const settingsTab = (study) => region(() => study.get("/settings"), draw);
+export const settingsTab = (study) =>
+  region(
+    () => study.get("/settings"),
+    (data) => draw(study, data),
+  );
