@@ -24,12 +24,17 @@ from .commands import plain as plain
 from .commands import print_json as print_json
 from .commands import read_config as read_config
 from .commands import with_flags as with_flags
+from .config.files import added_to as added_to
+from .config.files import config_file as config_file
+from .config.files import localize as localize
+from .config.files import project_config as project_config
 from .jobs.fork_client import stop_fork_server as stop_fork_server
 from .jobs.host import HostBackend as HostBackend
 from .jobs.launch import tethered as tethered
 from .jobs.protection import InputProtection as InputProtection
 from .manual.hand import Hand as Hand
 from .manual.workspace import Workspace as Workspace
+from .redaction import redact as redact
 from .remote.logged import LogBackend as LogBackend
 from .remote.logged import Sighting as Sighting
 from .remote.parcels import Parcel as Parcel
@@ -60,3 +65,5 @@ from .studies import suggest as suggest
 from .studies import summarize as summarize
 from .terminal.groups import help_group as help_group
 from .text import read_text as read_text
+from .trust import approve_settings as approve_settings
+from .trust import require_trust as require_trust

@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import trialog
-from trialog import kit
-from support import STUDY
+from support import STUDY, wait_for
 from support.dashboard import SCRIPT, Dashboard
 from trialog import kit
-from trialog_dashboard import chart, listings
+from trialog_dashboard import chart
 
 
 def numbers(page):
@@ -175,3 +174,19 @@ def test_the_tree_shows_each_experiment_once_and_after_its_parent(picks, champio
     order = [row.number for row in kit.app.tree_rows(parents, champion % len(parents))]
     assert sorted(order) == list(parents)
     assert all(order.index(parents[it]) < order.index(it) for it in order[1:])
+
+
+def test_the_page_runs_no_plugin_file_that_the_user_has_not_named_or_approved(repo, tmp_path):
+    plugin = f"open({str(ran := tmp_path / 'ran')!r}, 'w').close()"
+    repo.commit({"mine.py": plugin, "trialog.toml": 'plugins = ["mine.py"]\n'})
+    flags = {"scope": "value.txt", "verify": "cat value.txt", "direction": "lower"}
+    form = {"flags": flags | {"agent_cmd": "echo 5 > value.txt", "iterations": "1"}}
+    with Dashboard(repo) as server:
+        project = f"/projects/{server.project}"
+        for page in ("defaults", "doctor", "plugins", "skills"):
+            server.api(f"{project}/{page}")
+        assert "mine.py" in server.api(f"{project}/studies", form, expect=400)["error"]
+        assert not ran.exists()
+        id = server.api(f"{project}/studies", form | {"more": "plugins=mine.py"})["id"]
+        wait_for(lambda: server.api(server.study(id))["state"] == "finished")
+    assert ran.exists()

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import trialog
-from support import need_module, survivors, wait_for
+from support import STUDY, need_module, survivors, wait_for
 from support.dashboard import SCRIPT, Dashboard
 from trialog.testing import ScriptedModel
 
@@ -124,3 +124,19 @@ def test_a_live_study(repo, page, tmp_path):
     assert page.evaluate("window.neverReloaded")
     assert repo.statuses() == ["keep", "keep", "keep", "discard"]
     wait_for(lambda: not survivors())
+
+
+def test_notes_are_listed_and_withdrawn_where_they_are_added(repo, page):
+    repo.trialog("run", *STUDY, "--name=a", "--agent-cmd=echo 5 > value.txt", "--iterations=1")
+    study = trialog.Study("a", repo.path)
+    for note in (SCRIPT, NOTE):
+        study.steer(note)
+    with Dashboard(repo) as server:
+        page.goto(server.address)
+        page.locator("#sidebar").get_by_text("a", exact=True).click()
+        page.get_by_role("button", name="Steer").click()
+        notes = page.get_by_role("dialog").get_by_role("listitem")
+        expect(notes).to_contain_text([SCRIPT, NOTE])
+        notes.first.get_by_role("button", name="Withdraw").click()
+        expect(notes).to_have_count(1)
+    assert study.state.notes == [NOTE]

@@ -188,3 +188,22 @@ def test_files_of_a_workspace_that_lost_its_bookkeeping_are_set_aside(edited, re
     (edited.parent / "exclude").unlink()
     closed = json.loads(repo.trialog("session", "close", "--json").stdout)
     assert Path(closed["ignored_files"], "value.txt").read_text() == "3\n"
+
+
+def test_a_secret_or_bulk_is_neither_committed_nor_lost(start, repo, monkeypatch):
+    monkeypatch.setenv("SERVICE_API_KEY", secret := "made-up-0123456789abcdef")
+    session, path = workspace(context := start(verify="cat value.txt", max_proposal_mb=0.01))
+    experiments.create(context, "Three")
+    written = {"other.txt": secret, "weights.bin": "x" * 20_000}
+    (path / "value.txt").write_text("3\n")
+    for (name, text), cause in zip(written.items(), ("a secret", "max_proposal_mb"), strict=True):
+        (path / name).write_text(text)
+        with pytest.raises(trialog.TrialogError, match=cause):
+            experiments.run(context)
+    closed = sessions.close(context, session)
+    draft = context.state.experiments[closed["saved"]]
+    assert [change.path for change in draft.changes] == ["value.txt"]
+    assert {it.name: it.read_text() for it in Path(closed["ignored_files"]).iterdir()} == written
+    for name in written:
+        blob = git(repo.path, "hash-object", Path(closed["ignored_files"], name))
+        assert not context.project.git.resolve(f"{blob}^{{blob}}")

@@ -261,7 +261,7 @@ def test_an_edit_in_a_submodule_is_not_dropped(start, repo, make_repo):
     with pytest.raises(trialog.TrialogError, match=r"a\.txt was changed"):
         sessions.close(context, session)
     context.caller = session.name
-    with pytest.raises(trialog.TrialogError, match=r"a\.txt was changed"):
+    with pytest.raises(trialog.TrialogError, match=r"a\.txt, inside a submodule"):
         experiments.run(context)
     (path / "lib/a.txt").write_text("a\n")
     assert sessions.close(context, session)["saved"] is None

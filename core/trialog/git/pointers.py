@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from . import POINTER
+POINTER = "trialog-project"  # a file in the checkout's .git, with the path of the user's checkout
 
 
 def pointed_root(checkout: Path) -> Path | None:

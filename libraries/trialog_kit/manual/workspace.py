@@ -4,17 +4,17 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path, PurePath
-from tempfile import TemporaryDirectory
 
 from trialog.api.study import Study
+from trialog.engine.proposals import MOST_FILES, refusal_for
+from trialog.engine.proposals import _new_secrets as new_secrets
 from trialog.git import inputs
-from trialog.git.commands import SUBMODULE, GitError
 from trialog.git.edits import find_edits, store_edits
 from trialog.git.pointers import repoint
-from trialog.git.worktree import TOOL_CACHES, Worktree, literal, outside, remove
+from trialog.git.worktree import TOOL_CACHES, Worktree, literal, remove
 from trialog.model.errors import TrialogError, UsageError
-from trialog.project import Project
 
 _NO_CACHES = [f"--exclude={name}" for name in TOOL_CACHES]
 
@@ -27,7 +27,8 @@ class Workspace:
             raise UsageError(f"{name!r} cannot name a workspace. Use letters, digits, - and _.")
         study.state.require_code()
         self._require_own = study.writer.require_own
-        self._git, self._link = study.project.git, study.state.config.link
+        self._project, self._config = study.project, study.state.config
+        self._git, self._link = study.project.git, self._config.link
         home = study.project.cache_dir / "manual" / study.state.id / name
         self._worktree = Worktree(study.project, home)
         self.path = self._worktree.path
@@ -45,15 +46,14 @@ class Workspace:
     def switch(self, commit: str, tree: str | None = None) -> Path | None:
         """Hold `commit`, with `tree` as edits to it. Files that git ignores stay.
 
-        Other edits are dropped, so store a `snapshot` first. Commits and clones made inside,
-        and ignored files that are in the way, are moved to a new folder, which is returned.
+        Edits in the last `snapshot` are dropped. Other edits, commits and clones made inside, and
+        ignored files that are in the way are moved to a new folder, which is returned.
         """
         self._require_own()
         files = self._git.commit(tree, [commit], "workspace") if tree else commit
         if self.exists:
             self.check_stash()
-            nested = self._nested_repositories()
-            aside = self._set_aside([*self._in_the_way(files), *nested, *self._own_commits()])
+            aside = self._set_aside([*self._in_the_way(files), *self._unstored()])
             kept = os.listdir(self.path)  # git tracks all that must go, so nothing needs cleaning
         else:  # whatever is there has lost its index, so no snapshot holds it
             aside, kept = self._set_aside(it.name for it in self.path.glob("*")), []
@@ -70,7 +70,7 @@ class Workspace:
     def mark_left(self) -> None:
         """Note that the files are saved, and that a `switch` or `remove` comes next."""
         if self.exists:
-            self._left.write_text(self.snapshot())
+            self._left.write_text(self._stored())
         self.back_up("", None)
 
     def was_left(self) -> bool:
@@ -98,10 +98,32 @@ class Workspace:
         env["GIT_INDEX_FILE"] = str(scratch / "index")
         self._git.raw("reset", "--quiet", commit, "--", env=env, cwd=self.path)
 
-    def snapshot(self) -> str:
-        """The tree of the files as they are now, less ignored ones and edits in submodules."""
-        edits = find_edits(self._worktree)
-        return store_edits(self._worktree, [it for it in edits if not it.submodule])
+    def snapshot(self, base: str | None = None) -> str:
+        """Store the files as they are now, and return their tree.
+
+        Left out are ignored files, and the edits to `base` (by default, to the last snapshot) that
+        are in a submodule, hold a new secret, or are the largest of more than a proposal may have.
+        """
+        base = self._compare_with(base)
+        edits = [edit for edit in find_edits(self._worktree) if not edit.submodule]
+        edits = sorted(edits, key=lambda edit: edit.size or 0)[:MOST_FILES]
+        totals = accumulate(edit.size or 0 for edit in edits)
+        fitting = [
+            edit
+            for edit, total in zip(edits, totals, strict=True)
+            if total <= self._config.max_proposal_mb * 1e6
+            and not new_secrets(self._project, self._worktree, base, edit)
+        ]
+        return store_edits(self._worktree, fitting)
+
+    def check_edits(self, base: str) -> None:
+        """Refuse if `snapshot` would leave out an edit to `base`, which a run would then lack."""
+        if not self.exists:
+            return
+        if why := refusal_for(
+            self._project, self._config, self._worktree, self._compare_with(base)
+        ):
+            raise TrialogError(f"The change in {self.path} cannot be committed. {why}")
 
     def check_stash(self) -> None:
         """Refuse if `switch` or `remove` would destroy edits in the stash or in a submodule."""
@@ -110,10 +132,6 @@ class Workspace:
                 f"There are stashed edits in {self.path}, and they would be lost. Run "
                 "`git stash pop` or `git stash drop` there first."
             )
-        self.check_submodules()
-
-    def check_submodules(self) -> None:
-        """Refuse if a file in a submodule was edited, which `snapshot` leaves out."""
         edits = find_edits(self._worktree) if self.exists else []
         if edited := next((it.path for it in edits if it.submodule and it.size is not None), None):
             raise TrialogError(
@@ -127,15 +145,29 @@ class Workspace:
         `stored` names folders of which the caller has a copy.
         """
         if self.exists:
-            nested = self._nested_repositories()
             ignored = self._ignored(stored, "--directory", "--no-empty-directory")
-            aside = self._set_aside([*ignored, *nested, *self._own_commits()])
+            aside = self._set_aside([*ignored, *self._unstored()])
         else:
             aside = self._set_aside(it.name for it in self.path.glob("*"))
         # Half of its files must never pass for a workspace in which the rest were deleted.
         (self._worktree.home / "exclude").unlink(missing_ok=True)
         remove(self._worktree.home)
         return aside
+
+    def _stored(self) -> str:
+        """The tree of the last snapshot."""
+        return store_edits(self._worktree, [])
+
+    def _compare_with(self, base: str | None) -> str:
+        """Make `base` what edits are found against. No file changes."""
+        if base:
+            self._worktree.run("read-tree", "--reset", base)
+        return base or self._stored()
+
+    def _unstored(self) -> list[str]:
+        """What the last snapshot lacks, apart from ignored files."""
+        edited = [edit.path for edit in find_edits(self._worktree) if edit.size is not None]
+        return [*edited, *self._nested_repositories(), *self._own_commits()]
 
     def _set_aside(self, names: Iterable[str]) -> Path | None:
         if not (names := list(names)):
@@ -157,7 +189,7 @@ class Workspace:
 
     def _in_the_way(self, commit: str) -> list[str]:
         """Ignored files that a switch to `commit` would overwrite."""
-        now = self._git.entries(self.snapshot())
+        now = self._git.entries(self._stored())
         added = {PurePath(name) for name in self._git.entries(commit) if name not in now}
         folders = {folder for path in added for folder in path.parents}
         ignored = map(PurePath, self._ignored(()) if added else ())
@@ -170,7 +202,7 @@ class Workspace:
 
     def _nested_repositories(self) -> list[str]:
         """The clones inside. A snapshot holds their files, but not their history."""
-        paths = self._git.entries(self.snapshot())
+        paths = self._git.entries(self._stored())
         folders = {folder for path in paths for folder in PurePath(path, "_").parents[:-1]}
         clones = {it for it in folders if os.path.lexists(self.path / it / ".git")}
         return [str(it) for it in clones if not (self.path / it).is_symlink()]

@@ -41,7 +41,10 @@ class Chats:
             if last is None or last["outcome"] or project.log.source(shot.id):
                 continue
             if turn and turn.alive:
-                session |= {"working": True, "progress": kit.plain(turn.stderr).split("\n")[1:][-8:]}
+                session |= {
+                    "working": True,
+                    "progress": kit.plain(turn.stderr).split("\n")[1:][-8:],
+                }
             else:
                 session["working"] = name in self._working(project, shot.id, last["seq"])
         return [it for it in sessions.values() if it["exchanges"]]

@@ -3,7 +3,6 @@
 Files are found by the names that the record holds; nothing from a request becomes a path.
 """
 
-import re
 from pathlib import Path
 
 import msgspec

@@ -1,8 +1,6 @@
 """A study's experiments, a page at a time: as a table and as a tree."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
 
 import msgspec
 

@@ -97,7 +97,7 @@ def run(context: SessionContext, number: int | None = None) -> View:
         number = here if number is None else number
         tree = None
         if number == here:
-            context.workspace(editor).check_submodules()  # or the run would lack those edits
+            context.workspace(editor).check_edits(files.held(context, editor).commit or "")
             tree = files.edits(context, editor)
         with context.study.transaction() as state:
             if was_draft := files.changeable(it := state.experiment(number)):

@@ -46,7 +46,7 @@ def edits(context: SessionContext, session: SessionInfo) -> str | None:
     if not workspace.exists:
         tree = workspace.backup(experiment.commit or "")
     else:
-        tree = None if workspace.was_left() else workspace.snapshot()
+        tree = None if workspace.was_left() else workspace.snapshot(experiment.commit)
     return None if tree == experiment.tree else tree
 
 

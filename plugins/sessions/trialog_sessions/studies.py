@@ -21,7 +21,10 @@ def join_or_start(
         raise trialog.UsageError("--study joins a study and --new-study starts one. Choose one.")
     if not new and (study or project.log.studies()):
         context = SessionContext(study)
-        wanted, config = kit.read_config(None, kit.localize(project, settings)), context.state.config
+        wanted, config = (
+            kit.read_config(None, kit.localize(project, settings)),
+            context.state.config,
+        )
         for key in settings:
             if getattr(wanted, key) != getattr(config, key):
                 raise trialog.UsageError(
