@@ -1,4 +1,4 @@
-"""What the conformance suites stand on."""
+"""The fixtures and the base class of the conformance suites."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from .repositories import Repository
 
 
 def isolate(folder: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Keep a test's files under `folder`, and out of any study that the tests run in."""
     monkeypatch.setenv("TRIALOG_CACHE_DIR", str(folder / "cache"))
     for name in ("TRIALOG_SESSION", "TRIALOG_STUDY"):  # the tests may run inside a study
         monkeypatch.delenv(name, raising=False)
@@ -23,6 +24,8 @@ def repository(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Repository:
 
 
 class Contract:
+    """The base of the suites that test the plugin which the fixture `config` names."""
+
     @pytest.fixture
     def config(self) -> Config:
         raise NotImplementedError("Define the fixture `config`, which names the plugin.")

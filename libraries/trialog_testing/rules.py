@@ -1,4 +1,4 @@
-"""The contracts of verifiers, policies and judges: a real study, with every answer checked."""
+"""The contracts of the roles that a study consults: a real study, with every answer checked."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -10,24 +10,18 @@ import msgspec
 import pytest
 
 from trialog.api.study import run
+from trialog.model.agents import Turn
 from trialog.model.config import Config
-from trialog.model.rules import Choice, Finding, Probe, Verdict
+from trialog.model.rules import Choice, Finding, Verdict
 from trialog.model.state import State
 from trialog.plugins.registry import Plugins
+from trialog.plugins.roles import ROLES
 from trialog.project import Project
 
 from .fixtures import Contract
 from .repositories import Repository, scripted_agent
 
-_NONE = type(None)
-_ANSWERS: dict[str, tuple[type, ...]] = {
-    "inspect": (Finding, _NONE),
-    "prepare": (Probe,),
-    "read": (Finding, _NONE),
-    "gate": (Probe, Finding, _NONE),
-    "choose": (Choice, _NONE),
-    "judge": (Verdict, Probe),
-}
+_PURE = ("inspect", "prepare", "gate", "choose", "judge")
 _SCRIPT = (
     "echo 5 > value.txt",
     "echo 50 > value.txt",
@@ -41,22 +35,33 @@ _MOST_RUNS = 500
 
 
 class _Witness:
-    """Stands in for a plugin, and puts each pure question to a new one too, as a resume would."""
+    """Wraps a plugin and checks its answers. A second instance gets each pure question too."""
 
-    def __init__(self, build: Callable[[], Any]) -> None:
-        self._build, self._plugin, self.calls = build, build(), 0
+    def __init__(self, kind: str, build: Callable[[], Any]) -> None:
+        self._kind, self._build, self._plugin, self.calls = kind, build, build(), 0
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._plugin, name)
-        return partial(self._ask, name) if name in _ANSWERS else found
+        if name not in ROLES[self._kind].members:
+            return found
+        return self._prepare_turn if self._kind == "preparer" else partial(self._ask, name)
+
+    def _prepare_turn(self, turn: Turn, state: State) -> Turn:
+        self.calls += 1
+        answer = self._plugin.prepare(turn, state)
+        assert isinstance(answer, Turn), f"prepare returned {answer!r}"
+        for field in ("worktree", "scratch", "cancel", "emit"):
+            assert getattr(answer, field) == getattr(turn, field), f"it replaced the turn's {field}"
+        return answer
 
     def _ask(self, method: str, state: State, *rest: Any) -> Any:
         self.calls += 1
         assert len(state.runs) < _MOST_RUNS, "it asks for runs without end"
-        pure = method != "read"
+        pure = method in _PURE
         before, copies = repr(state), deepcopy((state, *rest)) if pure else ()
         answer = getattr(self._plugin, method)(state, *rest)
-        assert isinstance(answer, _ANSWERS[method]), f"{method} returned {answer!r}"
+        allowed = ROLES[self._kind].members[method]
+        assert isinstance(answer, allowed), f"{method} returned {answer!r}"
         if pure:
             assert repr(state) == before, f"{method} changed the state"
             again = getattr(self._build(), method)(*copies)
@@ -89,7 +94,7 @@ class _RuleContract(Contract):
         def build(plugins: Plugins, *arguments: Any) -> Any:
             if arguments[:2] != subject:
                 return real(plugins, *arguments)
-            witnesses.append(_Witness(partial(real, plugins, *arguments)))
+            witnesses.append(_Witness(self._kind, partial(real, plugins, *arguments)))
             return witnesses[-1]
 
         def drive(**changes: Any) -> State:
@@ -147,4 +152,36 @@ class JudgeContract(_RuleContract):
 
     def test_it_is_pure_and_tells_better_from_worse(self, study: Callable[..., State]) -> None:
         state = study()
+        assert [it.value for it in state.lineage()] == [10, 5, 1]
+
+
+class PreparerContract(_RuleContract):
+    """Subclass it, and define the fixture `config`, whose `preparers` ends with yours."""
+
+    _kind = "preparer"
+
+    def _name(self, config: Config) -> str:
+        return config.preparers[-1]
+
+    def test_it_adds_to_each_turn_and_nothing_to_a_proposal(
+        self, study: Callable[..., State]
+    ) -> None:
+        state = study()
+        assert [it.value for it in state.lineage()] == [10, 5, 1]
+        assert [it.path for it in state.experiments[1].changes] == ["value.txt"]
+
+
+class EarlyStopContract(_RuleContract):
+    """Subclass it, and define the fixture `config`, whose `early_stop` ends with yours."""
+
+    _kind = "early-stop"
+
+    def _name(self, config: Config) -> str:
+        return config.early_stop[-1]
+
+    def test_it_lets_a_winning_run_finish(
+        self, study: Callable[..., State], config: Config
+    ) -> None:
+        # A run must last long enough for the rule to be asked.
+        state = study(verify=config.verify or "cat value.txt && sleep 0.6", judge="greedy")
         assert [it.value for it in state.lineage()] == [10, 5, 1]

@@ -9,6 +9,7 @@ import trialog
 from trialog import kit
 
 
+@kit.help_group("Work beside an agent")
 def skill(
     names: Annotated[
         list[str] | None,
@@ -21,8 +22,7 @@ def skill(
 ) -> None:
     """List the skills, print one, or `install` them where coding agents look."""
     project, words = _project(), [word.strip().lower() for word in names or []]
-    file = project.root / "trialog.toml" if project else None
-    config = kit.read_config(file if file and file.exists() else None)
+    config = kit.project_config(project) if project else trialog.Config()
     skills, problems = kit.find_skills(project, config)
     for problem in problems:
         typer.echo(kit.plain(f"warning: {problem}"), err=True)

@@ -7,10 +7,12 @@ from typing import Annotated
 import typer
 
 import trialog
+from trialog import kit
 
 _FOLDER = "A new or empty folder. Default: ./trialog-demo"
 
 
+@kit.help_group("Start here", 1)
 def demo(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help=_FOLDER, show_default=False)

@@ -9,6 +9,7 @@ import trialog
 from trialog import kit
 
 
+@kit.help_group("Work beside an agent")
 def playbook(
     study: kit.StudyOption = None,
     loop: Annotated[bool, typer.Option("--loop", help="As a turn of the loop gets it.")] = False,
@@ -33,8 +34,7 @@ def playbook(
     if study or project.log.studies():
         state = kit.open_study(study).state
     else:
-        file = project.root / "trialog.toml"
-        state = trialog.State(config=kit.read_config(file if file.exists() else None))
+        state = trialog.State(config=kit.project_config(project))
     turn = trialog.Turn(Path(), "", Path(), {}, experiment=state.next_number if loop else None)
     filled = Playbook(trialog.Context("playbook", state.config, project)).prepare(turn, state)
     print(kit.plain(filled.playbook), end="")

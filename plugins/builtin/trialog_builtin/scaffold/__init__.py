@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 import trialog
-from trialog.kit import JsonOption
+from trialog.kit import JsonOption, help_group
+
+_KINDS = "harness, backend, verifier, policy, judge, preparer, early-stop or skill"
+# The plugins of Trialog's that are packages of their own, by their folder in its source.
+_SEPARATE = {
+    "plugins": ("paper",),
+    "contrib_harnesses": ("acp", "litellm"),
+    "contrib_backends": ("ray", "kubernetes", "hf", "modal", "tinker"),
+}
 
 app = typer.Typer(help="List what the plugins offer, show one's settings, or write a new one.")
 
@@ -30,7 +38,7 @@ def show(name: str, json: JsonOption = False) -> None:
 
 @app.command()
 def new(
-    kind: Annotated[str, typer.Argument(help="harness, backend, verifier, policy, judge or skill")],
+    kind: Annotated[str, typer.Argument(help=_KINDS)],
     name: Annotated[str, typer.Argument(help="What a study will call it.")],
     dir: Annotated[
         Path | None,
@@ -45,4 +53,13 @@ def new(
 
 @trialog.hookimpl
 def trialog_commands() -> dict[str, Callable[..., object]]:
-    return {"plugins": app}
+    return {"plugins": help_group("Set up and tidy up")(app)}
+
+
+@trialog.hookimpl
+def trialog_install_hints() -> dict[str, str]:
+    return {
+        name: f"In a clone of Trialog, install it with: pip install ./{folder}/{name}"
+        for folder, names in _SEPARATE.items()
+        for name in names
+    }

@@ -17,9 +17,9 @@ def survey() -> tuple[trialog.Plugins, list[dict[str, Any]], list[str]]:
         project = trialog.Project()
     except trialog.UsageError:
         project = None
-    file = project and project.root / "trialog.toml"
-    config = kit.read_config(file) if file and file.exists() else trialog.Config()
-    found = trialog.Plugins([project.root / it for it in config.plugins] if project else [])
+    config = kit.project_config(project) if project else trialog.Config()
+    files = [project.root / it for it in config.plugins] if project else []
+    found = trialog.Plugins(files, trusted_only=True)
     rows = [
         {"kind": kind, "name": name, "package": offer.package, "summary": _summary(offer.factory)}
         for kind in found.KINDS
@@ -36,6 +36,7 @@ def survey() -> tuple[trialog.Plugins, list[dict[str, Any]], list[str]]:
 
 
 def print_all(json: bool) -> None:
+    """Print every offer, and a warning for each problem."""
     _, rows, problems = survey()
     if json:
         kit.print_json(rows)
@@ -43,12 +44,13 @@ def print_all(json: bool) -> None:
         width = max(len(it["name"]) for it in rows)
         for it in rows:
             summary = it["summary"].partition(". ")[0] if it["kind"] == "skill" else it["summary"]
-            print(kit.plain(f"{it['kind']:<11}{it['name']:<{width}} {it['package']:<19} {summary}"))
+            print(kit.plain(f"{it['kind']:<15}{it['name']:<{width}} {it['package']:<19} {summary}"))
     for problem in problems:
         typer.echo(kit.plain(f"warning: {problem}"), err=True)
 
 
 def print_one(name: str, json: bool) -> None:
+    """Print the offers of one name, with their settings."""
     found, rows, problems = survey()
     if not (named := [it for it in rows if it["name"] == name]):
         advice = " ".join([*problems, kit.suggest(name, {it["name"] for it in rows})])

@@ -19,14 +19,16 @@ _USES = {
     "verifier": "trialog run --verifier {}",
     "policy": "trialog run --policy {}",
     "judge": "trialog run --judge {}",
+    "preparer": "trialog run --preparer {}",
+    "early-stop": "trialog run --set early_stop={}",
     "skill": "trialog skill {}",
 }
 _LONGEST = 40
 
 
 def write(kind: str, name: str, folder: Path | None) -> str:
-    """Returns what to do next. Nothing that exists is overwritten."""
-    if (kind := kind.lower()) not in _USES:
+    """Write the package, over nothing that exists, and return what to do next."""
+    if (kind := kind.lower().replace("_", "-")) not in _USES:
         raise UsageError(f"There is no template for {kind!r}. {kit.suggest(kind, _USES)}")
     _check(kind, name)
     module, package = "trialog_" + name.replace("-", "_"), "trialog-" + name.replace("_", "-")
@@ -50,9 +52,9 @@ def write(kind: str, name: str, folder: Path | None) -> str:
         "harness": {f"{module}/agent.py": "agent.py"},
         "skill": {f"{module}/{name}/SKILL.md": "SKILL.md"},
     }.get(kind, {})
-    title = name.title().replace("-", "").replace("_", "")
+    title, role = (re.sub("[-_]", "", it.title()) for it in (name, kind))
     values = {"kind": kind, "name": name, "module": module, "package": package}
-    values |= {"cls": title.removesuffix(kind.title()) + kind.title(), "title": title}
+    values |= {"cls": title.removesuffix(role) + role, "title": title, "role": role}
     values |= {"use": _USES[kind].format(name), "version": version("trialog")}
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
