@@ -14,7 +14,7 @@ from trialog_kit import app
 from trialog_kit.terminal.arguments import JsonOption, StudyArgument, StudyOption, open_project
 from trialog_kit.terminal.groups import help_group
 from trialog_kit.terminal.output import plain, print_json
-from trialog_kit.terminal.words import flagged, row
+from trialog_kit.terminal.words import flagged, row, saved_edits
 
 _RAILS = str.maketrans({"+": "├─ ", "L": "└─ ", "|": "│  ", " ": "   "})
 
@@ -95,6 +95,9 @@ def _facts(reader: "app.Reader", it: Experiment) -> Iterator[str]:
     ):
         if text:
             yield f"{label:<11}{text}"
+    for turn in reader.state.sessions.values():
+        if turn.experiment == it.number and turn.commit:
+            yield f"Edits      All that a turn wrote ({turn.outcome}) is {saved_edits(turn.commit)}"
     for run in reader.runs(it.number):
         took = "" if run.duration is None else f", {run.duration:.2f} s"
         ended = f"exit {run.exit_code}" if run.outcome == "exited" else run.outcome or "running"

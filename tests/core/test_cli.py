@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 import tomllib
@@ -85,15 +86,49 @@ def trialog_verifiers():
     assert len(ran) == len(set(ran)) == 3
 
 
-def test_help_imports_no_heavy_library(tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "trialog", "--help"]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
-    imported = {
-        line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.split("\n")
-    }
-    assert "trialog_builtin" in imported and "demo" in done.stdout
-    heavy = {"litellm", "acp", "mcp", "optuna", "numpy", "ray", "kubernetes", "modal", "tinker"}
-    assert not imported & {*heavy, "huggingface_hub"}
+def imported_by(repo, *arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "trialog", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=repo.path, check=True)
+    return {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.split("\n")}
+
+
+def test_a_command_imports_no_heavy_library_that_it_does_not_use(repo):
+    heavy = {"litellm", "acp", "mcp", "optuna", "ray", "kubernetes", "modal", "tinker"}
+    heavy |= {"huggingface_hub", "starlette", "uvicorn", "numpy", "scipy"}
+    for command in (["--help"], ["plugins"], ["run", *STUDY, *AGENT, "--judge", "greedy"]):
+        imported = imported_by(repo, *command)
+        assert "trialog_builtin" in imported and not imported & heavy, command
+    assert not imported_by(repo, "status") & {*heavy, "pluggy", "structlog", "trialog_builtin"}
+
+
+def test_help_begins_with_what_a_newcomer_needs_and_groups_every_command(repo):
+    text = repo.trialog("--help").stdout
+    first = text.partition("Start here")[2].partition("╰")[0]
+    names = re.findall(r"(?m)^│ (\w+)", first)
+    assert names == ["demo", "init", "run", "status", "log", "apply"]
+    assert re.findall(r"╭─ ([\w ]+) ", text)[:2] == ["Options", "Start here"]
+    assert "From other plugins" not in text
+
+
+def test_notes_are_listed_and_withdrawn(repo):
+    repo.trialog("run", *STUDY, *AGENT, "--judge", "greedy")
+    for note in ("Try caching.", "Avoid threads."):
+        repo.trialog("steer", note)
+    assert "2  Avoid threads." in repo.trialog("steer", "--list").stdout
+    repo.trialog("steer", "--withdraw", "3", expect=2)
+    assert repo.json("steer", "--withdraw", "1") == [{"number": 1, "text": "Avoid threads."}]
+    repo.trialog("resume", "--iterations", "2", "--agent-cmd", "echo 1 > value.txt")
+    brief = repo.trialog("show", "2", "--brief").stdout
+    assert "Avoid threads." in brief and "Try caching." not in brief
+
+
+def test_the_edits_of_a_failed_turn_can_be_found(repo, tmp_path):
+    once = f"test -e {tmp_path}/again || {{ touch {tmp_path}/again; echo 7 > value.txt; exit 1; }}"
+    agent = "--agent-cmd", f"{once}; echo 9 > value.txt", "--set", "backoff=0"
+    progress = repo.trialog("run", *STUDY, *AGENT, *agent, "--judge", "greedy").stderr
+    for text in (progress, repo.trialog("status").stdout, repo.trialog("show", "1").stdout):
+        [commit] = re.findall(r"git show (\w+)", text)
+        assert repo.git("show", f"{commit}:value.txt") == "7"
 
 
 def test_a_terminal_gets_a_live_view_and_no_escape_from_an_agent(repo):

@@ -38,6 +38,11 @@ def test_a_flag_adds_to_the_safeguards_of_the_file_and_replaces_its_scope(tmp_pa
     assert (config.link, config.hide) == ((".venv", "data"), ())
 
 
+@pytest.mark.parametrize("flags", [{"preparer": ["tips"]}, {"preparers": "tips"}])
+def test_a_preparer_is_added_to_the_default_ones(flags):
+    assert read_config(None, flags).preparers == (*trialog.Config().preparers, "tips")
+
+
 @pytest.mark.parametrize(
     ("more", "expected"),
     [

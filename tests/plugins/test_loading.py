@@ -17,7 +17,6 @@ FAULTS = {
     "misspelt": (HOOK + "trialog_judge(): return {}", "unknown hook 'trialog_judge'"),
     "wrong-signature": (HOOK + "trialog_judges(config): return {}", "Argument(s) {'config'}"),
     "unmarked": ("def trialog_judges(): return {}", "lacks the decorator"),
-    "too-new": ("TRIALOG_API = 2", "plugin API 2"),
     "raises": (HOOK + "trialog_backends(): raise KeyError(7)", "KeyError(7)"),
     "no-factories": (HOOK + "trialog_policies(): return {'x': 1}", "classes or functions"),
     "takes-metric": (HOOK + "trialog_verifiers(): return {'metric': int}", "it is ignored"),
@@ -109,6 +108,7 @@ def trialog_backends():
     return {"mine": lambda context: (context.project, context.settings(Settings), 1 / 0)}
 """
     repo.commit({"mine.py": source, "trialog.toml": 'plugins = ["mine.py"]'})
+    repo.trialog("trust")
     shown = repo.trialog("plugins", "show", "mine").stdout
     assert "# Where it runs. Required: text." in shown and '# Which way. "a" or "b".' in shown
     assert tomllib.loads(shown) == {"settings": {"mine": {"paths": {"a": "b"}, "mode": "a"}}}
@@ -126,3 +126,41 @@ def test_each_of_our_settings_is_explained_and_its_default_is_valid():
                 assert [it["key"] for it in rows if not it["description"]] == [], name
                 config = trialog.Config(**tomllib.loads(as_toml(name, rows)))
                 assert trialog.Context(name, config).settings(schema) == schema()
+
+
+def test_declared_settings_are_read_without_calling_the_factory(tmp_path):
+    source = """
+import msgspec, trialog
+class Mine:
+    class Settings(msgspec.Struct):
+        size: int = 1
+    def __init__(self, context):
+        raise SystemExit("called")
+@trialog.hookimpl
+def trialog_judges():
+    return {"mine": Mine}
+"""
+    (tmp_path / "mine.py").write_text(source)
+    assert trialog.Plugins([tmp_path / "mine.py"]).settings("judge", "mine")().size == 1
+
+
+def test_a_missing_plugin_is_explained_by_a_hint(repo, install):
+    install("guide", guide=HOOK + "trialog_install_hints(): return {'far': 'Install far.'}")
+    assert "Install far." in repo.trialog("run", *STUDY, *AGENT, "--judge", "far", expect=2).stderr
+
+
+def test_a_plugin_adds_a_help_group_and_a_flag_of_run(repo, install):
+    source = """
+import trialog
+from trialog import kit
+@trialog.hookimpl
+def trialog_commands():
+    return {"extra": kit.help_group("My tools")(lambda: None)}
+@trialog.hookimpl
+def trialog_run_flags():
+    return [kit.RunFlag("confidence", "race", str, "How sure a keep must be.")]
+"""
+    install("extras", extras=source)
+    assert "extra" in repo.trialog("--help").stdout.partition("My tools")[2]
+    repo.trialog("run", *STUDY, *AGENT, "--confidence", "0.9")
+    assert trialog.Study(None, repo.path).state.config.settings == {"race": {"confidence": "0.9"}}

@@ -17,6 +17,8 @@ USES = {
     "verifier": (*AGENT, "--verifier", "my-own"),
     "policy": (*AGENT, "--policy", "my-own"),
     "judge": (*AGENT, "--judge", "my-own"),
+    "preparer": (*AGENT, "--preparer", "my-own"),
+    "early-stop": (*AGENT, "--set", "early_stop=my-own"),
     "skill": ("--agent-cmd", f'grep -q my-own "$TRIALOG_PLAYBOOK" && {AGENT[1]}'),
 }
 
@@ -69,7 +71,7 @@ def test_what_is_generated_is_strictly_typed(repo, tmp_path):
     for kind in USES:
         repo.trialog("plugins", "new", kind, f"a-{kind}")
     modules = [str(it) for it in repo.path.glob("trialog-*/trialog_*")]
-    assert "no issues found in 7" in call(
+    assert "no issues found in 9" in call(
         sys.executable, "-m", "mypy", "--strict", *modules, cwd=tmp_path
     )
 

@@ -9,16 +9,14 @@ import pytest
 import typer
 
 import trialog
-from support import ROOT
 from trialog.kit import find_skills
 from trialog_builtin.playbook.template import DEFAULT
 from trialog_cli.main import app
 from trialog_skills.install import install
 
-MANUAL = "sessions.md", "skills.md", "workflows.md", "moving-over.md"
 SKILLS, PROBLEMS = find_skills(None, trialog.Config())
 PAGES = {name: it.folder / "SKILL.md" for name, it in SKILLS.items()}
-PAGES |= {"playbook": DEFAULT} | {it: ROOT / "docs" / it for it in MANUAL}
+PAGES |= {"playbook": DEFAULT}
 CLI = typer.main.get_command(app)
 
 

@@ -14,18 +14,18 @@ from trialog.model.state import State
 from trialog.model.summary import count, number
 
 from .output import plain, print_json
-from .words import BUDGETS, closing, duration, row, workflow_closing
+from .words import BUDGETS, closing, duration, row, saved_edits, workflow_closing
 
 _ORDERLY = ("stopped", "idle")
 
 
 def drive_and_report(study: Study, json: bool = False) -> None:
     """Drive a study with progress on stderr, print its summary, and exit 1 if it failed."""
-    narrator = _Narrator(study)
+    progress = _Progress(study)
     for warning in study.state.warnings:
         _say(f"warning: {warning}")
-    with _live(narrator):
-        state = study.drive(narrator.hear)
+    with _live(progress):
+        state = study.drive(progress.update)
     if json:
         print_json(study.project.log.status(state.id))
     assert state.stopped
@@ -48,7 +48,9 @@ def _say(text: str) -> None:
         print(plain(text), file=sys.stderr, flush=True)
 
 
-class _Narrator:
+class _Progress:
+    """Prints a line for each event that matters, and holds what the live view shows."""
+
     def __init__(self, study: Study) -> None:
         self.state: State = study.state
         self._project, self._studies = study.project, {self.state.id: study}
@@ -56,13 +58,15 @@ class _Narrator:
         self.activities: list[tuple[str, float]] = []
         self._since: dict[str, float] = {}
 
-    def hear(self, record: ev.Record) -> None:
+    def update(self, record: ev.Record) -> None:
         if record.study != self.state.id or self.state.parent:  # a workflow's child studies
             if record.study not in self._studies:
                 self._studies[record.study] = Study(record.study, self._project)
             self.state = self._studies[record.study].state
         for line in self._lines(record.event):
             _say(line)
+        if isinstance(record.event, ev.SessionFinished) and record.event.commit:
+            _say(f"All of that turn's edits are {saved_edits(record.event.commit)}")
         state, now = self.state, time.monotonic()
         doing = {
             key: f"{it.origin.tag}: {it.harness} is working"
@@ -137,7 +141,7 @@ class _Narrator:
 
 
 @contextmanager
-def _live(narrator: _Narrator) -> Iterator[None]:
+def _live(progress: _Progress) -> Iterator[None]:
     if not sys.stderr.isatty():
         yield
         return
@@ -152,9 +156,9 @@ def _live(narrator: _Narrator) -> Iterator[None]:
         now = time.monotonic()
         lines = [
             Text.assemble(spinner.render(now), f" {plain(text)}, {now - since:.0f} s")  # type: ignore[arg-type]
-            for text, since in narrator.activities[:12]
+            for text, since in progress.activities[:12]
         ]
-        return Group(*lines, Text(narrator.headline, style="bold"))
+        return Group(*lines, Text(progress.headline, style="bold"))
 
     console = Console(stderr=True, highlight=False, markup=False)
     live = Live(console=console, get_renderable=view, transient=True, redirect_stdout=False)

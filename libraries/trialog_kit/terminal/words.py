@@ -1,4 +1,4 @@
-"""A study and its experiments in words."""
+"""Formats a study and its experiments as text."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -19,20 +19,28 @@ _NEXT = {
 
 
 def duration(seconds: float) -> str:
+    """Seconds in a unit that suits them."""
     if seconds < 100:
         return f"{seconds:.2g} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def flagged(flags: Any) -> str:
+    """An experiment's flags in brackets, or nothing."""
     return f" [{', '.join(flags)}]" if flags else ""
 
 
 def row(it: Experiment) -> str:
+    """An experiment as one line of `trialog log`."""
     status = "draft" if it.draft else it.status
     description = it.description.partition("\n")[0]
     label = f"#{it.number}"
     return f"{label:>5}  {status:<9} {number(it.value):>11}  {description}{flagged(it.flags)}"
+
+
+def saved_edits(commit: str) -> str:
+    """Where the edits of a turn are that no experiment holds."""
+    return f"saved as commit {commit[:12]}; see them with: git show {commit[:12]}"
 
 
 def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
@@ -72,11 +80,15 @@ def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
     more = f", and {count(unpriced, 'turn')} with no price" if unpriced else ""
     tokens = f" ({summary['tokens']:,} tokens)" if summary["tokens"] else ""
     yield f"Cost       {'unknown' if cost is None else f'${cost:.2f}{more}'}{tokens}"
+    for index, it in enumerate(summary.get("unused_edits", ())):
+        turn = f"a turn for #{it['experiment']}" if it["experiment"] else "a turn"
+        yield f"{'' if index else 'Unused':<10} The edits of {turn} are {saved_edits(it['commit'])}"
     if summary["stop_reason"]:
         yield f"Stopped    {summary['stop_text'] if why else summary['stop_reason']}"
 
 
 def workflow_closing(state: State, failed: bool) -> Iterator[str]:
+    """The lines that end a workflow's output."""
     assert state.stopped
     reason = state.stopped.reason
     if not failed:
@@ -90,6 +102,7 @@ def workflow_closing(state: State, failed: bool) -> Iterator[str]:
 
 
 def closing(state: State, failed: bool) -> Iterator[str]:
+    """The lines that end a loop's output: the summary, the top gains and the next steps."""
     yield from overview(summarize(state), why=not failed)
     line = state.lineage()
     gains = [
