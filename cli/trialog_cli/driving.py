@@ -7,6 +7,7 @@ import typer
 
 from trialog.api.study import Study
 from trialog.model.errors import UsageError
+from trialog.model.state import StudyKind
 from trialog_kit import app
 from trialog_kit.config.files import added_to, base_folder, config_file, localize, project_config
 from trialog_kit.terminal.arguments import (
@@ -73,7 +74,8 @@ def resume(
     opened = _own_copy(opened, yes)
     app.change(opened, changes, accept_inputs)
     state = opened.state
-    if (changes or accept_inputs) and state.mode == "manual" and not state.config.team[0][0]:
+    by_hand = state.kind == StudyKind.MANUAL and not state.config.team[0][0]
+    if (changes or accept_inputs) and by_hand:
         typer.echo(f"Changed {state.name}. It is grown by hand: see `trialog exp`.", err=True)
         if json:
             status(state.id, json)

@@ -50,7 +50,7 @@ def show(
     number: int,
     study: StudyOption = None,
     output: Annotated[bool, typer.Option("--output", help="Print only its whole output.")] = False,
-    brief: Annotated[bool, typer.Option("--brief", help="Print only the agent's brief.")] = False,
+    brief: Annotated[bool, typer.Option("--brief", help="Print only what it was told.")] = False,
     transcript: Annotated[bool, typer.Option("--transcript", help="Print only the turn.")] = False,
     json: JsonOption = False,
 ) -> None:
@@ -64,7 +64,9 @@ def show(
     if json:
         print_json(reader.experiment(number) | {"diff": reader.diff(number) or ""})
     elif session and brief:
-        print(plain(blobs.text(session.brief)))
+        print(plain(blobs.text(session.brief)), flush=True)
+        if session.playbook:  # apart, as the agent got it, so that stdout is the brief alone
+            typer.echo(plain(f"\nIts playbook:\n\n{blobs.text(session.playbook)}"), err=True)
     elif session and transcript:
         for line in blobs.text(session.transcript).split("\n")[:-1]:
             entry = msgspec.json.decode(line, type=Entry)
@@ -97,7 +99,7 @@ def _facts(reader: "app.Reader", it: Experiment) -> Iterator[str]:
             yield f"{label:<11}{text}"
     for turn in reader.state.sessions.values():
         if turn.experiment == it.number and turn.commit:
-            yield f"Edits      All that a turn wrote ({turn.outcome}) is {saved_edits(turn.commit)}"
+            yield f"Edits      {saved_edits(turn.commit, turn.left_out)}"
     for run in reader.runs(it.number):
         took = "" if run.duration is None else f", {run.duration:.2f} s"
         ended = f"exit {run.exit_code}" if run.outcome == "exited" else run.outcome or "running"

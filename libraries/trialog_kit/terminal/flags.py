@@ -112,7 +112,9 @@ def with_plugin_flags(command: F) -> F:
     return command
 
 
-def given(flags: dict[str, Any], file: Path | None = None) -> dict[str, Any]:
+def given(
+    flags: dict[str, Any], file: Path | None = None, project: Project | None = None
+) -> dict[str, Any]:
     """The flags that were typed, as a table of configuration keys.
 
     Plugin files among them are approved, since the user named them. `file` is the configuration
@@ -132,7 +134,7 @@ def given(flags: dict[str, Any], file: Path | None = None) -> dict[str, Any]:
             assigned = overlay(assigned, {"settings": {flag.plugin: {name: table.pop(name)}}})
     table = overlay(assigned, table)
     if table.get("plugins"):
-        project = Project()
+        project = project or Project()
         approve_files(project, localize(project, table, file)["plugins"])
     return table
 

@@ -66,7 +66,7 @@ class _Progress:
         for line in self._lines(record.event):
             _say(line)
         if isinstance(record.event, ev.SessionFinished) and record.event.commit:
-            _say(f"All of that turn's edits are {saved_edits(record.event.commit)}")
+            _say(saved_edits(record.event.commit, record.event.left_out))
         state, now = self.state, time.monotonic()
         doing = {
             key: f"{it.origin.tag}: {it.harness} is working"

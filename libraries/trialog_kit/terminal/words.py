@@ -1,10 +1,10 @@
 """Formats a study and its experiments as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from trialog.model.state import Experiment, State
+from trialog.model.state import Experiment, State, StudyKind
 from trialog.model.summary import count, number, summarize
 
 BUDGETS = ("max-cost", "max-tokens", "max-time")
@@ -38,19 +38,21 @@ def row(it: Experiment) -> str:
     return f"{label:>5}  {status:<9} {number(it.value):>11}  {description}{flagged(it.flags)}"
 
 
-def saved_edits(commit: str) -> str:
+def saved_edits(commit: str, left_out: Sequence[str] = ()) -> str:
     """Where the edits of a turn are that no experiment holds."""
-    return f"saved as commit {commit[:12]}; see them with: git show {commit[:12]}"
+    names = ", ".join([*left_out[:5], *["..."] * (len(left_out) > 5)])
+    what = f"Left out: {names}. The turn's edits" if left_out else "The turn's edits"
+    return f"{what} are saved. See them with: git show {commit[:12]}"
 
 
 def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
     """The `status --json` object, for people."""
     baseline, best = summary["baseline"], summary["best"]
     yield f"Study      {summary['study']} ({summary['state']})"
-    workflow = summary["mode"] not in ("loop", "manual", "import")
+    workflow = StudyKind.of(summary["mode"]) == StudyKind.WORKFLOW
     if workflow:
         yield f"Workflow   {summary['mode']}, {count(summary['steps'], 'step')}"
-    imported = summary["mode"] == "import"
+    imported = summary["mode"] == StudyKind.IMPORT
     if summary["direction"] or imported:
         metric = summary["metric"] or "as verify prints it"
         better = f"{summary['direction']} is better" if summary["direction"] else "in no direction"
@@ -81,8 +83,8 @@ def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
     tokens = f" ({summary['tokens']:,} tokens)" if summary["tokens"] else ""
     yield f"Cost       {'unknown' if cost is None else f'${cost:.2f}{more}'}{tokens}"
     for index, it in enumerate(summary.get("unused_edits", ())):
-        turn = f"a turn for #{it['experiment']}" if it["experiment"] else "a turn"
-        yield f"{'' if index else 'Unused':<10} The edits of {turn} are {saved_edits(it['commit'])}"
+        turn = f"#{it['experiment']}: " if it["experiment"] else ""
+        yield f"{'' if index else 'Unused':<10} {turn}{saved_edits(it['commit'])}"
     if summary["stop_reason"]:
         yield f"Stopped    {summary['stop_text'] if why else summary['stop_reason']}"
 
