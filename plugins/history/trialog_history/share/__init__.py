@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import trialog
-from trialog.kit import JsonOption, StudyOption, YesOption
+from trialog.kit import JsonOption, StudyOption, YesOption, help_group
 
 Remote = Annotated[
     str | None,
@@ -19,6 +19,7 @@ Studies = Annotated[
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen; change nothing.")]
 
 
+@help_group("Share")
 def push(
     remote: Remote = None,
     study: Studies = None,
@@ -27,7 +28,11 @@ def push(
         typer.Option(min=0, max=500, metavar="MB", help="The most output to send for each study."),
     ] = 50,
     allow_secrets: Annotated[
-        bool, typer.Option("--allow-secrets", help="Send it although it seems to hold a secret.")
+        bool,
+        typer.Option(
+            "--allow-secrets",
+            help="Send what only seems to hold a secret. A commit with a known one never goes.",
+        ),
     ] = False,
     dry_run: DryRun = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask on a terminal.")] = False,
@@ -38,6 +43,7 @@ def push(
     pushing.push(remote, study or [], int(max_output * 1e6), allow_secrets, dry_run, yes)
 
 
+@help_group("Share")
 def pull(remote: Remote = None) -> None:
     """Fetch and verify the studies on a git remote. Nothing in them runs."""
     from . import pulling
@@ -45,6 +51,7 @@ def pull(remote: Remote = None) -> None:
     pulling.pull(remote)
 
 
+@help_group("Share")
 def redact(
     text: Annotated[
         str | None,
@@ -63,6 +70,7 @@ def redact(
     redacting.redact(text, likely, dry_run)
 
 
+@help_group("Share")
 def reproduce(
     number: int,
     study: StudyOption = None,

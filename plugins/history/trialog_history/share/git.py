@@ -1,112 +1,110 @@
-"""Git with the user's configuration, and a scratch store for whatever it writes or fetches.
+"""Runs git with a scratch object store for whatever it writes or fetches.
 
-So no event reaches the repository's objects, where `redact` could not erase it, and nothing
-fetched does before it has been asked for.
+So no event stays among the repository's objects, where `redact` could not erase it, and nothing
+fetched gets there before it has been checked. No hook ever runs against the scratch store.
 """
 
 import json
 import os
-import resource
-import subprocess
+import shutil
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 
 import trialog
+from trialog.kit import TRIMMED, Eraser
 
-from .words import without_login
-
-_SETTINGS = ("-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.quotePath=false")
-
-
-class GitFailed(trialog.TrialogError):
-    """A git command failed."""
+_RECENT = 60.0  # seconds, within which another process may be about to use a lent object
+_UNSYNCED = "-c", "core.fsync=none"  # the scratch store need not survive a power cut
 
 
-class Git:
-    def __init__(self, project: trialog.Project, scratch: Path) -> None:
-        self.root, self.scratch = project.root, scratch
-        (scratch / "objects").mkdir()
+class ScratchGit:
+    """`project.git`, reading the repository's objects and writing to the folder `scratch`."""
+
+    def __init__(self, project: trialog.Project, scratch: Path, eraser: Eraser) -> None:
+        self.project, self.scratch, self.eraser = project, scratch, eraser
+        (scratch / "objects").mkdir(parents=True)
         own = json.dumps(str(project.git_dir / "objects"), ensure_ascii=False)
-        self._apart = {
+        self.env = {
             "GIT_OBJECT_DIRECTORY": str(scratch / "objects"),
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": own,
         }
 
-    @contextmanager
     def stream(
-        self,
-        *arguments: str,
-        stdin: bytes | IO[bytes] = b"",
-        env: dict[str, str] | None = None,
-        apart: bool = True,
-        largest_file: int | None = None,
-    ) -> Iterator[IO[bytes]]:
-        """The command's stdout, to be read to its end."""
-        environment = os.environ | (self._apart if apart else {}) | (env or {})
-        if not os.isatty(0):
-            environment["GIT_TERMINAL_PROMPT"] = "0"
-        with TemporaryFile() as errors, TemporaryFile() as given:
-            given.write(stdin if isinstance(stdin, bytes) else b"")
-            given.seek(0)
-            with subprocess.Popen(
-                ["git", "-C", self.root, *_SETTINGS, *arguments],
-                stdin=given if isinstance(stdin, bytes) else stdin,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                env=environment,
-                preexec_fn=partial(_limit_files, largest_file) if largest_file else None,
-            ) as process:
-                assert process.stdout
-                yield process.stdout
-            if process.returncode:
-                errors.seek(0)
-                said = errors.read().decode(errors="replace").strip()[-1500:]
-                raise GitFailed(f"git said: {without_login(said)}")
+        self, *arguments: str, lines: Iterable[str] = ()
+    ) -> AbstractContextManager[IO[bytes]]:
+        return self.project.git.stream(*arguments, stdin=joined(lines), env=self.env)
 
     def text(
         self, *arguments: str, lines: Iterable[str] = (), env: dict[str, str] | None = None
     ) -> str:
-        with self.stream(*arguments, stdin=joined(lines), env=env) as output:
-            return output.read().decode(errors="replace").strip()
+        git, environment = self.project.git, self.env | (env or {})
+        output = git.raw(*_UNSYNCED, *arguments, stdin=joined(lines), env=environment)
+        return os.fsdecode(output).strip()
 
     def read(self, objects: Iterable[str]) -> Iterator[bytes]:
         """The content of each object, one at a time."""
-        with self.stream("cat-file", "--batch", stdin=joined(objects)) as output:
+        with self.stream("cat-file", "--batch", lines=objects) as output:
             while header := output.readline().split():
                 if not header[-1].isdigit():
-                    raise GitFailed(f"The object {header[0].decode()[:12]} is missing.")
+                    raise trialog.TrialogError(f"The object {header[0].decode()[:12]} is missing.")
                 yield output.read(int(header[-1]))
                 output.readline()
 
     def pins(self, study: str) -> list[str]:
-        return self.text("for-each-ref", "--format=%(objectname)", f"refs/trialog/{study}/").split()
+        return sorted(self.project.git.pinned(study))
+
+    def copies(self) -> dict[str, str]:
+        """For each commit that `gc` or a colleague's `push` has trimmed, its copy."""
+        listing = self.text("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", TRIMMED)
+        return dict(line.split() for line in listing.splitlines())
 
     def commits(self, tips: Iterable[str], without: Iterable[str]) -> list[str]:
-        """All that the tips hold. What is in `without` need not be here."""
+        """All that the tips hold, newest first. What is in `without` need not be here."""
         lines = [*tips, *(f"^{it}" for it in without)]
         return self.text("rev-list", "--ignore-missing", "--stdin", lines=lines).split()
+
+    def descendants(self, commits: set[str], among: list[str]) -> set[str]:
+        """The commits, and those of `among` that descend from one."""
+        found = set(commits)
+        listing = "rev-list", "--topo-order", "--reverse", "--parents", "--stdin"
+        for line in self.text(*listing, lines=among).splitlines() if found else ():
+            if not found.isdisjoint(family := line.split()):
+                found.add(family[0])
+        return found
 
     def adopt(self, commits: Iterable[str]) -> None:
         """Check these commits and all that they hold, and copy it into the repository."""
         listing = "rev-list", "--objects", "--stdin", "--not", "--all"
         if objects := self.text(*listing, lines=commits):
-            with self.stream(
-                "pack-objects", "-q", "--stdout", stdin=objects.encode() + b"\n"
-            ) as pack:
-                index = "index-pack", "--strict", "--stdin"
-                with self.stream(*index, stdin=pack, apart=False) as output:
-                    output.read()
+            self._copy(objects.split("\n"), "index-pack", "--strict", "--stdin")
 
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """Have the scratch objects in the repository itself for a while, for a hook to read.
 
-def _limit_files(size: int) -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the signal at the limit would dump one
-    hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
-    size = size if hard == resource.RLIM_INFINITY else min(size, hard)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, hard))
+        Those that the hook makes use of stay there.
+        """
+        alone = self.env | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""}
+        objects = {name for name, _, _ in self.eraser.stored(alone)}
+        objects.difference_update(name for name, _, _ in self.eraser.stored())
+        self.eraser.mark(objects)
+        try:
+            self._copy(objects, *_UNSYNCED, "unpack-objects", "-q")
+            earlier = time.time() - 2 * _RECENT
+            for name in objects:
+                with suppress(FileNotFoundError):
+                    path = self.project.git_dir / "objects" / name[:2] / name[2:]
+                    os.utime(path, (earlier, earlier))
+            yield
+        finally:
+            self.eraser.erase(_RECENT)
+
+    def _copy(self, objects: Iterable[str], *reader: str) -> None:
+        with self.stream("pack-objects", "-q", "--stdout", lines=objects) as pack:
+            self.project.git.raw(*reader, stdin=pack, hold=(self.eraser.lock,))
 
 
 def joined(lines: Iterable[str]) -> bytes:
@@ -114,6 +112,15 @@ def joined(lines: Iterable[str]) -> bytes:
 
 
 @contextmanager
-def scratch_git(project: trialog.Project) -> Iterator[Git]:
-    with TemporaryDirectory(prefix="trialog-") as folder:
-        yield Git(project, Path(folder))
+def scratch_git(project: trialog.Project) -> Iterator[ScratchGit]:
+    """A `ScratchGit`, under the repository's lock. It first clears up after a killed command."""
+    with Eraser(project) as eraser:
+        eraser.erase(_RECENT)
+        # Git commands that outlive a killed Trialog may still write, so no folder is used twice.
+        home = project.cache_dir / "sharing"
+        shutil.rmtree(home, ignore_errors=True)
+        home.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            yield ScratchGit(project, home / os.urandom(8).hex(), eraser)
+        finally:
+            shutil.rmtree(home, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""`trialog pull`."""
+"""`trialog pull`: fetches the studies on a remote, verifies them and stores them."""
 
 from functools import partial
 from pathlib import Path
@@ -6,11 +6,12 @@ from pathlib import Path
 import typer
 
 import trialog
+from trialog.kit import TRIMMED
 
+from ..leaks import DIGEST
 from . import notes, record
-from .git import Git, GitFailed, scratch_git
-from .leaks import DIGEST
-from .remote import Remote
+from .git import ScratchGit, joined, scratch_git
+from .remote import Remote, TransferFailed
 from .words import count, say, users_project
 
 
@@ -27,7 +28,7 @@ def pull(name: str | None) -> None:
         try:
             remote.fetch(changed, limited=True)
             fetched = True
-        except GitFailed:  # one by one then, so that a damaged study holds up no other
+        except TransferFailed:  # one by one then, so that a damaged study holds up no other
             fetched = False
         for id in changed:
             try:
@@ -45,11 +46,12 @@ def pull(name: str | None) -> None:
     raise typer.Exit(int(failed))
 
 
-def _take(project: trialog.Project, git: Git, remote: Remote, id: str) -> int:
+def _take(project: trialog.Project, git: ScratchGit, remote: Remote, id: str) -> int:
     found = record.read(git, id, remote.records[id])
+    copies = {it: copy for it, copy in found.withheld.items() if copy}
     try:
-        git.adopt(found.commits)
-    except GitFailed as error:
+        git.adopt([*found.commits, *copies.values()])
+    except trialog.TrialogError as error:
         raise trialog.TrialogError(f"A commit is missing or malformed; {error}") from None
     wanted = {
         name: file
@@ -62,8 +64,16 @@ def _take(project: trialog.Project, git: Git, remote: Remote, id: str) -> int:
     ):
         path.write_bytes(content)
     events = trialog.Study.receive(
-        found.rows, project, source=remote.label, commits=found.commits, blobs=partial(_blob, paths)
+        found.rows,
+        project,
+        source=remote.label,
+        commits=found.commits,
+        blobs=partial(_blob, paths),
+        withheld=found.withheld.keys(),
     )
+    if new := copies.keys() - git.copies().keys():
+        updates = joined(f"update {TRIMMED}{it} {copies[it]}" for it in new)
+        project.git.raw("update-ref", "--stdin", stdin=updates)
     for path in paths.values():
         path.unlink()
     notes.note_seen(project, id, found.commit)

@@ -1,5 +1,6 @@
-"""`trialog push`."""
+"""`trialog push`: lists what would leave the machine, checks it for secrets, and sends it."""
 
+import os
 import sys
 from collections.abc import Iterator
 
@@ -7,10 +8,11 @@ import typer
 
 import trialog
 
-from . import leaks, notes, record
-from .git import Git, GitFailed, scratch_git
-from .parcel import Behind, Parcel, pack
-from .remote import Remote
+from .. import leaks, notes
+from . import record
+from .git import ScratchGit, scratch_git
+from .outgoing import Behind, Outgoing, pack
+from .remote import IN_HOOK, Remote, TransferFailed
 from .words import count, say, users_project
 
 _LEAKS_SHOWN = 10
@@ -19,6 +21,8 @@ _LEAKS_SHOWN = 10
 def push(
     name: str | None, studies: list[str], room: int, allow_secrets: bool, dry_run: bool, yes: bool
 ) -> None:
+    if IN_HOOK in os.environ:  # the push that started this hook is sending the studies
+        return
     project = users_project("push")
     chosen = _chosen(project.log, studies)
     with scratch_git(project) as git:
@@ -30,26 +34,26 @@ def push(
             raise trialog.UsageError(
                 f"{name} is a study, not a remote. To push only that: trialog push --study {name}"
             ) from None
-        parcels, failed = _pack_all(project, git, remote, chosen, room)
-        for parcel in parcels:
-            print(f"{parcel.state.name} ({parcel.state.id[:8]}) to {remote.label}:")
-            print("\n".join(parcel.lines()), flush=True)
+        pending, failed = _pack_all(git, remote, chosen, room)
+        for outgoing in pending:
+            print(f"{outgoing.state.name} ({outgoing.state.id[:8]}) to {remote.label}:")
+            print("\n".join(outgoing.lines()), flush=True)
         if not allow_secrets:
-            _refuse_secrets(project, git, parcels)
-        if not parcels:
+            _refuse_secrets(git, pending)
+        if not pending:
             say("Nothing was sent." if failed else f"{remote.label} is up to date.")
         elif dry_run:
             say("Nothing was sent: this is a dry run.")
         elif not yes and sys.stdin.isatty() and not typer.confirm("Send it?", err=True):
             raise trialog.TrialogError("Nothing was sent.")
         else:
-            for parcel in parcels:
-                failed |= not _send(project, git, remote, parcel, room)
+            for outgoing in pending:
+                failed |= not _send(git, remote, outgoing, room)
     raise typer.Exit(int(failed))
 
 
 def _chosen(log: trialog.Log, names: list[str]) -> dict[str, str]:
-    """id: name. Those that are named and their children, or else all of the user's own."""
+    """The studies to push, as id: name. Those named, with their children, or else all own ones."""
     studies = log.studies()
     own = [it["id"] for it in studies if log.source(it["id"]) is None]
     ids = [log.find(name) for name in names] or own
@@ -75,18 +79,18 @@ def _lenders(log: trialog.Log, id: str) -> Iterator[str]:
 
 
 def _pack_all(
-    project: trialog.Project, git: Git, remote: Remote, chosen: dict[str, str], room: int
-) -> tuple[list[Parcel], bool]:
-    """And whether any study cannot be sent."""
-    parcels, failed = [], False
+    git: ScratchGit, remote: Remote, chosen: dict[str, str], room: int
+) -> tuple[list[Outgoing], bool]:
+    """The studies that have news, and whether any cannot be sent."""
+    project, pending, failed = git.project, [], False
     changed = [id for id in chosen if not _sent_already(project, remote, id, room)]
     remote.fetch([id for id in changed if id in remote.records])
     known = remote.tips()
     for id in changed:
         try:
             old = record.read(git, id, remote.records[id]) if id in remote.records else None
-            if parcel := pack(project, git, id, old, known, room):
-                parcels.append(parcel)
+            if outgoing := pack(git, id, old, known, room):
+                pending.append(outgoing)
             elif old:
                 notes.note_seen(project, id, old.commit, str(len(old.rows)), str(room))
         except Behind:
@@ -95,7 +99,7 @@ def _pack_all(
         except trialog.TrialogError as error:
             failed = True
             say(f"error: {chosen[id]} cannot be pushed. {error}")
-    return parcels, failed
+    return pending, failed
 
 
 def _sent_already(project: trialog.Project, remote: Remote, id: str, room: int) -> bool:
@@ -103,34 +107,39 @@ def _sent_already(project: trialog.Project, remote: Remote, id: str, room: int) 
     return notes.last_seen(project, id) == [remote.records.get(id), str(events), str(room)]
 
 
-def _refuse_secrets(project: trialog.Project, git: Git, parcels: list[Parcel]) -> None:
-    found = [(it.state.name, leak) for it in parcels for leak in it.leaks(project, git)]
+def _refuse_secrets(git: ScratchGit, pending: list[Outgoing]) -> None:
+    found = [(it.state.name, str(leak)) for it in pending for leak in it.leaks(git)]
+    for it in pending:
+        if it.selection.holds_keeps:
+            found += [(it.state.name, reason) for reason in it.selection.secrets]
     if not found:
         return
     found = list(dict.fromkeys(found))
     for name, leak in found[:_LEAKS_SHOWN]:
         say(f"  {name}, {leak}")
-    in_commits = [leak.place.startswith("commit") for _, leak in found]
+    in_commits = [leak.startswith("commit") for _, leak in found]
     advice = [
         *["`trialog redact --likely` removes them from events and output."] * (not all(in_commits)),
         *["A commit cannot be redacted: revoke that secret first."] * any(in_commits),
         "If they are harmless or revoked, pass --allow-secrets.",
+        *["Commits listed as not sent stay here even then."]
+        * any(it.selection.held for it in pending),
     ]
     raise trialog.TrialogError(
         f"Nothing was sent: likely secrets in {count(len(found), 'place')}. {' '.join(advice)}"
     )
 
 
-def _send(project: trialog.Project, git: Git, remote: Remote, parcel: Parcel, room: int) -> bool:
-    id, name, events = parcel.state.id, parcel.state.name, str(len(parcel.rows))
-    commit = record.write_commit(git, parcel.tree, parcel.parents, f"{name}: {events} events")
+def _send(git: ScratchGit, remote: Remote, outgoing: Outgoing, room: int) -> bool:
+    id, name, events = outgoing.state.id, outgoing.state.name, str(len(outgoing.rows))
+    commit = record.write_commit(git, outgoing.tree, outgoing.parents, f"{name}: {events} events")
     try:
         remote.send(id, commit)
-    except GitFailed as error:
+    except TransferFailed as error:
         raced = "stale info" in str(error) or "cannot lock ref" in str(error)
         why = "Another push of it came first: push again." if raced else error
         say(f"error: {name} was not pushed. {why}")
         return False
-    notes.note_seen(project, id, commit, events, str(room))
+    notes.note_seen(git.project, id, commit, events, str(room))
     say(f"Pushed {name}.")
     return True

@@ -3,9 +3,11 @@
 format       1
 events/N     the rows, as JSON Lines
 commits      the pinned commits, one a line
+withheld     if any, commits that were not sent, each perhaps followed by its trimmed copy
 blobs/NAME   outputs and steps' results
 """
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +18,7 @@ import msgspec
 import trialog
 from trialog.events import Row
 
-from .git import Git, joined
+from .git import ScratchGit, joined
 from .words import size
 
 FORMAT = "1"
@@ -31,20 +33,25 @@ _ANONYMOUS = {
 
 @dataclass(frozen=True)
 class File:
+    """A file in a record: its git object, and its bytes."""
+
     object: str
     size: int
 
 
 @dataclass(frozen=True)
 class Record:
+    """What a record holds. `withheld` maps a commit to its trimmed copy, or to ""."""
+
     commit: str
     rows: list[Row]
     commits: list[str]
     blobs: dict[str, File]
+    withheld: dict[str, str]
 
 
-def read(git: Git, study: str, commit: str) -> Record:
-    """Checks sizes and shape before it reads. The rows are not verified yet."""
+def read(git: ScratchGit, study: str, commit: str) -> Record:
+    """Read a record, after checking its sizes and shape. The rows are not verified yet."""
     files = _files(git, commit)
     events = [file for name, file in files.items() if name.startswith("events/")]
     blobs = {name[6:]: file for name, file in files.items() if name.startswith("blobs/")}
@@ -53,16 +60,19 @@ def read(git: Git, study: str, commit: str) -> Record:
         raise trialog.TrialogError("The remote holds it in a newer format. Upgrade Trialog.")
     if not marked or "commits" not in files:
         raise trialog.TrialogError("It is not a study's record.")
+    lists = [files[name] for name in ("commits", "withheld") if name in files]
     for what, amount, limit in (
-        ("events take", sum(it.size for it in [*events, files["commits"]]), MOST_EVENTS),
+        ("events take", sum(it.size for it in [*events, *lists]), MOST_EVENTS),
         ("outputs take", sum(it.size for it in blobs.values()), MOST_BLOBS),
         ("largest output takes", max((it.size for it in blobs.values()), default=0), LARGEST_BLOB),
     ):
         if amount > limit:
             raise trialog.TrialogError(f"Its {what} {size(amount)}; the limit is {size(limit)}.")
-    [pins] = git.read([files["commits"].object])
-    commits = pins.decode(errors="replace").split()
-    if not all(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", it) for it in commits):
+    pins, *held = map(os.fsdecode, git.read(it.object for it in lists))
+    commits = pins.split()
+    withheld = dict(line.partition(" ")[::2] for line in "".join(held).splitlines())
+    named = [*commits, *withheld, *filter(None, withheld.values())]
+    if not all(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", it) for it in named):
         raise trialog.TrialogError("Its list of commits is malformed.")
     decoder = msgspec.json.Decoder(Row)
     try:
@@ -72,19 +82,22 @@ def read(git: Git, study: str, commit: str) -> Record:
         raise trialog.TrialogError(f"Its events cannot be read: {error}.") from None
     if not rows or rows[0].study != study:
         raise trialog.TrialogError("It holds no study, or another than its ref names.")
-    return Record(commit, rows, commits, blobs)
+    return Record(commit, rows, commits, blobs, withheld)
 
 
 def write_tree(
-    git: Git,
+    git: ScratchGit,
     rows: Sequence[Row],
     commits: Iterable[str],
     new: Mapping[str, Path],
     kept: Mapping[str, File],
+    withheld: Mapping[str, str] | None = None,
 ) -> str:
-    """`kept` are blobs that git has already."""
+    """Store a record's tree. `new` are outputs to add, and `kept` those that git has already."""
     encode = msgspec.json.Encoder().encode_lines
     contents = {"format": joined([FORMAT]), "commits": joined(sorted(commits))}
+    if withheld:
+        contents["withheld"] = joined(" ".join(it).strip() for it in sorted(withheld.items()))
     for start in range(0, len(rows), _ROWS_A_FILE):
         contents[f"events/{start + 1:09}"] = encode(rows[start : start + _ROWS_A_FILE])
     if sum(map(len, contents.values())) > MOST_EVENTS:
@@ -107,8 +120,8 @@ def write_tree(
     return git.text("mktree", lines=[*root, *entries])
 
 
-def write_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
-    """Thousands of parents are gathered through empty commits, a few at a time."""
+def write_commit(git: ScratchGit, tree: str, parents: Sequence[str], message: str) -> str:
+    """Store a record's commit. Many parents are gathered through empty commits."""
 
     def commit(tree: str, parents: Sequence[str]) -> str:
         flags = [part for parent in parents for part in ("-p", parent)]
@@ -120,13 +133,13 @@ def write_commit(git: Git, tree: str, parents: Sequence[str], message: str) -> s
     return commit(tree, parents)
 
 
-def _files(git: Git, commit: str) -> dict[str, File]:
+def _files(git: ScratchGit, commit: str) -> dict[str, File]:
     files = {}
     with git.stream("ls-tree", "-r", "-l", "--full-tree", commit) as listing:
         for index, line in enumerate(listing):
             if index > _MOST_FILES:
                 raise trialog.TrialogError(f"It holds more than {_MOST_FILES:,} files.")
-            facts, _, name = line.decode(errors="replace").rstrip("\n").partition("\t")
+            facts, _, name = os.fsdecode(line).rstrip("\n").partition("\t")
             _, kind, object, length = facts.split()
             if kind == "blob" and length.isdecimal():
                 files[name] = File(object, int(length))

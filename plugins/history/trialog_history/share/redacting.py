@@ -1,4 +1,4 @@
-"""`trialog redact`."""
+"""`trialog redact`: masks a secret in the log, and lists the other places that hold it."""
 
 import os
 import sys
@@ -11,8 +11,9 @@ import typer
 
 import trialog
 
-from . import leaks, notes
-from .git import Git, GitFailed, scratch_git
+from .. import leaks, notes
+from . import scanning
+from .git import ScratchGit, scratch_git
 from .words import count, say, users_project
 
 _LONGEST, _LARGEST_FILE = 100_000, 2**26
@@ -83,14 +84,14 @@ def _likely(project: trialog.Project) -> list[str]:
 
 
 def _left(project: trialog.Project, secrets: list[str], dry_run: bool) -> Iterator[str]:
-    """Places outside the log."""
+    """The places outside the log that still hold a secret."""
     with scratch_git(project) as git:
         commits, bases = _commits(project, git, secrets)
     if not dry_run:
         notes.note_tainted(project, commits)
     if commits:
         listed = ", ".join(sorted(it[:12] for it in commits)[:5]) + ", ..." * (len(commits) > 5)
-        yield f"{count(len(commits), 'commit')} ({listed}), which `push` will not send unasked"
+        yield f"{count(len(commits), 'commit')} ({listed}), which `push` will not send"
     for base in bases:
         yield f"the files of your own commit {base[:12]}"
     for path in _working_files(project):
@@ -102,20 +103,18 @@ def _left(project: trialog.Project, secrets: list[str], dry_run: bool) -> Iterat
         yield "checkouts of those commits, which `trialog gc` removes"
 
 
-def _commits(project: trialog.Project, git: Git, secrets: list[str]) -> tuple[set[str], set[str]]:
+def _commits(project: trialog.Project, git: ScratchGit, secrets: list[str]) -> tuple[set[str], set[str]]:
     """The experiments' commits that add a secret, and the studies' bases that hold one."""
-    made, bases, holding = set[str](), set[str](), set[str]()
+    made, bases, copies = set[str](), set[str](), list(git.copies().values())
     for it in project.log.studies():
         if base := project.log.replay(it["id"], 1).base:
             made.update(git.commits(git.pins(it["id"]), [base]))
             bases.add(base)
-    longest_lines = [max(secret.split("\n"), key=len) for secret in secrets]
-    for base in bases - made:
-        with suppress(GitFailed):  # as it does when nothing matches
-            git.text("grep", "-q", "-F", "-f", "-", base, "--", ":/", lines=longest_lines)
-            holding.add(base)
-    added = leaks.additions(git, sorted(made))
-    return {commit for commit, text in added if any(it in text for it in longest_lines)}, holding
+    made.update(git.commits(copies, made | bases))
+    lines = [scanning.longest_line(secret) for secret in secrets]
+    added = scanning.additions(git, sorted(made))
+    commits = {commit for commit, _, text in added if any(it in text for it in lines)}
+    return commits, {base for base in bases - made if scanning.holds(git, base, secrets)}
 
 
 def _working_files(project: trialog.Project) -> Iterator[Path]:

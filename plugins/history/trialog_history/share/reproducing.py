@@ -1,4 +1,4 @@
-"""`trialog reproduce`."""
+"""`trialog reproduce`: runs an experiment again, and compares the result with the record."""
 
 from typing import Any
 
@@ -6,12 +6,22 @@ import typer
 
 import trialog
 from trialog import kit
-from trialog.events import PluginEvent
+from trialog.events import PluginEvent, Record
 
 from . import agreement
 from .words import count, say, users_project
 
 EVENT = "reproduce.finished"
+
+
+class _LastResult:
+    """Folds the sequence number of the latest result of `reproduce`."""
+
+    def initial(self) -> int:
+        return 0
+
+    def apply(self, view: int, record: Record) -> int:
+        return record.seq if record.kind == EVENT else view
 
 
 def reproduce(
@@ -27,6 +37,11 @@ def reproduce(
     study = original = kit.open_study(name)
     state = study.state
     recorded = _recorded(state, number)
+    if not project.git.existing([recorded[0].commit]):
+        raise trialog.UsageError(
+            f"The commit of experiment {number} is not stored here: `gc` freed its bulky files, "
+            "or it was never sent. Choose another experiment."
+        )
     kit.ask_to_run(study, yes)
     changes = {"backend": backend} if backend not in (None, state.config.backend) else {}
     if project.log.source(state.id) or changes or accept_inputs:
@@ -65,10 +80,10 @@ def _measure(
     recorded: list[trialog.Run],
     most: int,
 ) -> list[trialog.Run]:
-    """With the recorded seeds first. It stops once more runs could tell nothing new."""
+    """Make the runs, with the recorded seeds first, until more could tell nothing new."""
     state, old = bench.state, agreement.values(recorded)
     # Labels carry the last result's number, so only work that was interrupted is taken up again.
-    last = max((it.seq for it in project.log.records(state.id) if it.kind == EVENT), default=0)
+    last = project.log.view(_LastResult, state.id)
     steady = all(len(set(group)) <= 1 for group in (old, *_repeats(state, number)))
     fresh: list[trialog.Run] = []
     for turn in range(most):
@@ -113,7 +128,7 @@ def _verdict(
 
 
 def _repeats(state: trialog.State, number: int) -> list[list[float]]:
-    """Of the baseline and the keeps, place by place. A discard may have noise of its own."""
+    """Repeated values of the baseline and the keeps, place by place. A discard's may differ."""
     groups: dict[object, list[trialog.Run]] = {}
     for it in state.lineage():
         for run in it.measurements if it.number != number else ():

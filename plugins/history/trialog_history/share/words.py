@@ -1,4 +1,4 @@
-"""What the sharing commands have in common."""
+"""Helpers for the sharing commands: opening the project, and wording their output."""
 
 import re
 
@@ -10,10 +10,7 @@ from trialog.kit import plain
 
 def users_project(act: str) -> trialog.Project:
     project = trialog.Project()
-    if project.in_session:
-        raise trialog.TrialogError(
-            f"Only the user can {act}, from their own checkout. This is a session."
-        )
+    project.require_user(act)
     return project
 
 
@@ -30,5 +27,5 @@ def size(amount: int) -> str:
 
 
 def without_login(text: str) -> str:
-    """A URL may carry a token."""
+    """The text without the user names and tokens in its URLs."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)

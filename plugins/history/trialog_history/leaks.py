@@ -1,14 +1,13 @@
-"""Finds likely secrets. It errs towards suspicion, since its answer only makes `push` ask."""
+"""Finds secrets in text: those that the log recognises, and others that only look like one."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
+from itertools import pairwise
 
 import trialog
 from trialog.events import Row
-
-from .git import Git, joined
 
 DIGEST = re.compile(r"(?<![0-9a-f])[0-9a-f]{64}(?![0-9a-f])")
 _VALUE = r"""["']?[ \t]{0,3}[:=][ \t]{0,3}["']?([\w+/=~!@#%%^&*-]{%d,400}+)(?![(\[]|\.\w)"""
@@ -34,10 +33,19 @@ _NAMED = {
         "an authorization header": r"(?:bearer|authorization: basic) ([\w+/=.~-]{20,2000})",
     }.items()
 }
+RECOGNISED = "a token, or a secret variable's value"
+# A whole string or a whole value, which in code may be a key although no name says so.
+_LITERAL = re.compile(
+    r"""(?m)(?:["'`]|^|[:=] ?|(?<=\s))([\w-]{16,100}+)(?=["'`]|[ \t\r]*$)""", re.ASCII
+)
+_IDENTIFIER = re.compile(r"(?i)(0x)?[\da-f]+|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
+_KEY = re.compile(r"(?i)(?:key|auth|login|credentials?)\(?" + _VALUE % 16, re.ASCII)
 
 
 @dataclass(frozen=True)
 class Leak:
+    """A secret, or something like one, and where it is. Printing it does not give it away."""
+
     place: str
     kind: str
     secret: str
@@ -48,16 +56,30 @@ class Leak:
 
 
 def find(log: trialog.Log, place: str, text: str) -> Iterator[Leak]:
+    """The recognised and the likely secrets in a text."""
+    known = recognised(log, text)
     text = re.sub(r'\\+[nrt"]', lambda it: '"' if it[0][-1] == '"' else "\n", text)  # as in JSON
     found = {it: kind for kind, shape in _SHAPES.items() for it in shape.findall(text)}
     for kind, shape in _NAMED.items():
         found |= {it: kind for it in shape.findall(text) if _random(it) and it not in found}
-    if log.mask(text) != text:
-        # A short value, such as POSTGRES_PASSWORD=postgres, is also an ordinary word.
-        words = set(re.findall(r"[^\s\"'\\]{12,}", text))
-        masked = (_masked_part(word, log.mask(word)) for word in words)
-        found |= {it: "a token, or a secret variable's value" for it in masked if len(it) >= 12}
+    found |= dict.fromkeys(known, RECOGNISED)
     return (Leak(place, kind, secret) for secret, kind in found.items())
+
+
+def recognised(log: trialog.Log, text: str) -> set[str]:
+    """The secrets in a text that the log would mask."""
+    return set(map(os.fsdecode, log.masker.found(os.fsencode(text))))
+
+
+def random_literals(code: str) -> set[str]:
+    """Strings in code that look like a key, in case its variable is not set in this shell."""
+    found = {it for it in _KEY.findall(code) if _random(it)}
+    for it in _LITERAL.findall(code):
+        longest = max(re.split("[_-]", it), key=len)
+        changes = sum(a.isdigit() != b.isdigit() for a, b in pairwise(longest))
+        if changes >= 4 and _random(it) and not _IDENTIFIER.fullmatch(it):
+            found.add(it)
+    return found
 
 
 def in_rows(log: trialog.Log, rows: Iterable[Row]) -> Iterator[Leak]:
@@ -79,33 +101,7 @@ def stored_blobs(log: trialog.Log, rows: Iterable[Row]) -> dict[str, int]:
     return {name: seq for name, seq in named.items() if log.blobs.path(name).exists()}
 
 
-def additions(git: Git, commits: list[str]) -> Iterator[tuple[str, str]]:
-    """Each commit with its message and the lines that it adds, a megabyte or so at a time."""
-    if not commits:
-        return
-    show = "diff-tree", "--stdin", "--always", "--root", "-m", "-p", "-U0", "--text"
-    marks = "--output-indicator-old=<", "--format=%x01%H%n%w(0,1,1)%B"
-    commit, lines, length = commits[0], list[bytes](), 0
-    with git.stream(*show, *marks, stdin=joined(commits)) as output:
-        for line in output:
-            if line.startswith(b"\x01") or length > 2**20:
-                yield commit, b"".join(lines).decode(errors="replace")
-                lines, length = [], 0
-            if line.startswith(b"\x01"):
-                commit = line[1:].decode().strip()
-            elif line.startswith((b"+", b" ")):
-                lines.append(line[1:])
-                length += len(line)
-    yield commit, b"".join(lines).decode(errors="replace")
-
-
 def _random(value: str) -> bool:
-    """Unlike a number, or a name in code such as `max_length_512`."""
+    """Whether a value is neither a number nor a name in code, such as `max_length_512`."""
     words = re.fullmatch(r"(?:[A-Za-z]+\d{0,2}|\d+)(?:[_/-](?:[A-Za-z]+\d{0,2}|\d+))+", value)
     return bool(re.search(r"\d", value)) and len(re.findall("[A-Za-z]", value)) > 2 and not words
-
-
-def _masked_part(word: str, masked: str) -> str:
-    start = len(commonprefix([word, masked]))
-    end = len(commonprefix([word[start:][::-1], masked[start:][::-1]]))
-    return word[start : len(word) - end]

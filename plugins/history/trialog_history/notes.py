@@ -15,13 +15,14 @@ def note_seen(project: trialog.Project, study: str, *words: str) -> None:
 
 
 def tainted(project: trialog.Project) -> set[str]:
-    """Commits that hold a secret which was redacted from the log."""
+    """Commits that were found to hold a secret, perhaps in a shell that knew more secrets."""
     return set(_words(project, "tainted"))
 
 
 def note_tainted(project: trialog.Project, commits: set[str]) -> None:
-    with _path(project, "tainted").open("a") as file:
-        file.writelines(f"{commit}\n" for commit in commits - tainted(project))
+    if new := commits - tainted(project):
+        with _path(project, "tainted").open("a") as file:
+            file.writelines(f"{commit}\n" for commit in new)
 
 
 def _words(project: trialog.Project, name: str) -> list[str]:

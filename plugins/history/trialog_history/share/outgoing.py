@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import trialog
 from trialog.events import Row, StudyRedacted
 
-from . import leaks, notes, record
-from .git import Git
+from .. import leaks
+from . import record, scanning
+from .git import ScratchGit
 from .record import Record
+from .selection import Selection, select
 from .words import count, size
 
 _SEARCHED = 100  # of the user's own commits, newest first: an empty remote lacks them all
@@ -19,7 +21,9 @@ class Behind(Exception):
 
 
 @dataclass
-class Parcel:
+class Outgoing:
+    """A study's new record, and what it holds that the remote lacks."""
+
     state: trialog.State
     rows: list[Row]
     tree: str
@@ -31,7 +35,8 @@ class Parcel:
     bytes: int
     too_large: int
     held_out: int
-    replaces: bool  # the remote's record goes, with the text that was redacted since
+    replaces: bool  # the remote's record goes, with what was redacted or held back since
+    selection: Selection
 
     def lines(self) -> Iterator[str]:
         yield f"  {count(len(self.events), 'event')}: commands, notes, results, host names"
@@ -50,24 +55,28 @@ class Parcel:
         if self.held_out:
             outputs = count(self.held_out, "output")
             yield f"  not sent: {outputs} of held-out runs (their commands and values are sent)"
+        yield from self.selection.lines()
         if self.replaces:
-            yield "  a redaction: the remote's earlier copy is replaced"
+            yield "  the remote's earlier copy is replaced: it holds what is now left out"
 
-    def leaks(self, project: trialog.Project, git: Git) -> Iterator[leaks.Leak]:
-        log = project.log
+    def leaks(self, git: ScratchGit) -> Iterator[leaks.Leak]:
+        """The likely secrets in what would be sent."""
+        log = git.project.log
         yield from leaks.in_rows(log, self.events)
         yield from leaks.in_blobs(log, self.blobs)
-        for commit, text in leaks.additions(git, [*self.commits, *self.history[:_SEARCHED]]):
+        yield from (leak for it in self.commits for leak in self.selection.likely.get(it, ()))
+        for commit, _, text in scanning.additions(git, self.history[:_SEARCHED]):
             yield from leaks.find(log, f"commit {commit[:12]}", text)
-        for commit in notes.tainted(project).intersection([*self.commits, *self.history]):
-            yield leaks.Leak(f"commit {commit[:12]}", "a secret that you redacted", "")
 
 
 def pack(
-    project: trialog.Project, git: Git, id: str, old: Record | None, known: list[str], room: int
-) -> Parcel | None:
-    """None if the remote's record `old` is up to date. `known` are commits that it has."""
-    log = project.log
+    git: ScratchGit, id: str, old: Record | None, known: list[str], room: int
+) -> Outgoing | None:
+    """Write a study's tree, unless the remote's record `old` is up to date.
+
+    `known` are commits that the remote has, and `room` is the bytes of output to send at most.
+    """
+    project, log = git.project, git.project.log
     rows = log.dump(id)
     state = trialog.Study(id, project).state  # which also has its `secrets` masked
     theirs = old.rows if old else []
@@ -79,41 +88,42 @@ def pack(
         )
     if len(theirs) > len(rows):
         raise Behind
-    replaces = bool(old) and any(row.kind == StudyRedacted.kind for row in rows[common:])
-    kept = old.blobs if old and not replaces else {}  # they stay, though `gc` freed them here
+    redacted = bool(old) and any(row.kind == StudyRedacted.kind for row in rows[common:])
+    kept = old.blobs if old and not redacted else {}  # they stay, though `gc` freed them here
     stored = leaks.stored_blobs(log, rows)
     sizes = {name: log.blobs.path(name).stat().st_size for name in stored if name not in kept}
     chosen, too_large, held_out = _choose(state, sizes, room, kept)
-    pins = git.pins(id)
-    named = {state.base, *(it.commit for it in state.experiments.values())}
-    named |= {run.commit for run in state.runs.values()}
-    if state.mode != "import" and (lost := {it for it in named if it} - set(pins)):
-        raise trialog.TrialogError(
-            f"Its commit {min(lost)[:12]} is not pinned here, so nobody could pull it. See "
-            f"`trialog audit {id[:8]}`."
-        )
-    tree = record.write_tree(git, rows, pins, {it: log.blobs.path(it) for it in chosen}, kept)
+    selection = select(git, state)
+    outputs = {it: log.blobs.path(it) for it in chosen}
+    tree = record.write_tree(git, rows, selection.pins, outputs, kept, selection.withheld)
     if old and tree == git.text("rev-parse", f"{old.commit}^{{tree}}"):
         return None
-    parents = [old.commit, *set(pins) - set(old.commits)] if old and not replaces else pins
+    tips = selection.tips
+    sent = {*old.commits, *filter(None, old.withheld.values())} if old else set()
+    replaces = redacted or not sent.issubset(tips)
+    parents = [old.commit, *set(tips) - sent] if old and not replaces else tips
     base = [state.base] if state.base else []
-    return Parcel(
+    return Outgoing(
         *(state, rows, tree, parents),
         events=[row for row in rows if row.seq > common or row != theirs[row.seq - 1]],
-        commits=git.commits(pins, [*known, *base]),
+        commits=git.commits(tips, [*known, *base]),
         history=git.commits(base, known),
         blobs={name: stored[name] for name in chosen},
         bytes=sum(sizes[name] for name in chosen),
         too_large=too_large,
         held_out=held_out,
         replaces=replaces,
+        selection=selection,
     )
 
 
 def _choose(
     state: trialog.State, sizes: dict[str, int], room: int, kept: dict[str, record.File]
 ) -> tuple[list[str], int, int]:
-    """All that is history, then outputs from the smallest up; and how many were left out."""
+    """The blobs to send, and how many were left out as too large and as held out.
+
+    What a workflow's steps returned or printed always goes. Outputs follow, smallest first.
+    """
     shown, hidden = set[str | None](), set[str | None]()
     history = {step.blob for step in state.steps.values()}
     for run in state.runs.values():
