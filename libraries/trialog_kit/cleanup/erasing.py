@@ -4,11 +4,14 @@
 """
 
 import fcntl
+import json
 import os
+import shutil
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Self
 
 from trialog.git.worktree import remove
@@ -52,6 +55,25 @@ class Eraser:
     def __exit__(self, *_: object) -> None:
         fcntl.flock(self.lock, fcntl.LOCK_UN)  # also for a daemon that git may have started
         os.close(self.lock)
+
+    @contextmanager
+    def scratch(self) -> Iterator[dict[str, str]]:
+        """Variables with which git reads the repository's objects, and writes to a scratch folder.
+
+        The folder is in the cache, where the next call finds what a killed process has left.
+        """
+        home = self._project.cache_dir / "scratch-objects"
+        shutil.rmtree(home, ignore_errors=True)
+        home.mkdir(0o700, parents=True, exist_ok=True)
+        try:
+            yield {
+                "GIT_OBJECT_DIRECTORY": mkdtemp(dir=home),
+                "GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(
+                    str(self._folder), ensure_ascii=False
+                ),
+            }
+        finally:
+            shutil.rmtree(home, ignore_errors=True)
 
     def mark(self, objects: Iterable[str]) -> None:
         """Note objects for `erase`. Do so before they become unreachable."""

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 import trialog
-from trialog.kit import JsonOption
+from trialog.kit import JsonOption, help_group
 
 
+@help_group("Set up and tidy up")
 def gc(
     larger_than: Annotated[
         int, typer.Option(min=0, metavar="KB", help="Output above this size counts as bulky.")
@@ -18,7 +19,7 @@ def gc(
     ] = False,
     json: JsonOption = False,
 ) -> None:
-    """Free idle worktrees, leftovers of jobs, and bulky output. History stays."""
+    """Free idle worktrees, bulky output, and files that failed proposals left. History stays."""
     from . import command
 
     command.collect(larger_than * 1000, dry_run, json)

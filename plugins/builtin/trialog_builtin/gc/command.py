@@ -1,35 +1,37 @@
 """What `trialog gc` does and prints."""
 
 import trialog
-from trialog.kit import print_json
+from trialog.kit import Eraser, print_json
 
-from . import folders, outputs
+from . import commits, folders, outputs
 from .use import Use
 
 _LABELS = {
     "worktrees": "idle worktrees, with their caches",
     "leftovers": "leftovers of jobs and turns",
     "outputs": "bulky outputs",
+    "files": "bulky files in the commits of experiments that were not kept",
 }
 
 
 def collect(threshold: int, dry_run: bool, json: bool) -> None:
     project = trialog.Project()
-    if project.in_session:
-        raise trialog.TrialogError(
-            "Only the user can run gc, from their own checkout. This is a session."
-        )
-    # Listed before asking what is in use: work is recorded before its folder is made.
-    listed = folders.listing(project)
-    use = Use(project)
-    bulky = outputs.bulky(project, use, threshold)
-    if not dry_run:  # at once, since a study may start while the folders are removed
-        project.log.free(bulky)
-    freed = {
-        "worktrees": list(folders.free_worktrees(project, dry_run)),
-        "leftovers": list(folders.free_leftovers(listed, use, dry_run)),
-        "outputs": list(bulky.values()),
-    }
+    project.require_user("run gc")
+    with Eraser(project) as eraser:
+        # Listed before asking what is in use: work is recorded before its folder is made.
+        listed = folders.listing(project)
+        use = Use(project)
+        bulky = outputs.bulky(project, use, threshold)
+        if not dry_run:  # at once, since a study may start while the folders are removed
+            project.log.free(bulky)
+        worktrees, edited = folders.free_worktrees(project, use, dry_run)
+        freed = {
+            "worktrees": worktrees,
+            "leftovers": list(folders.free_leftovers(listed, use, dry_run)),
+            "outputs": list(bulky.values()),
+            # Last, as a worktree borrows git's objects, and with the studies as they are by now.
+            "files": commits.free_commits(project, Use(project), eraser, dry_run),
+        }
     sessions = sum(1 for _ in project.cache_dir.glob("manual/*/*"))
     if json:
         totals = {kind: {"count": len(it), "bytes": sum(it)} for kind, it in freed.items()}
@@ -43,6 +45,10 @@ def collect(threshold: int, dry_run: bool, json: bool) -> None:
     print(f"{verb} {total}." if any(freed.values()) else "There is nothing to free.")
     if running := [state.name for state in use.states if state.id in use.live]:
         print(f"Left alone: what is in use by {', '.join(running)}.")
+    for tree in edited:
+        print(f"Left alone: {tree}, which has edits that no commit holds yet.")
+    if any(state.workflow for state in use.states):
+        print("Left alone: the reports and papers that workflows wrote into your checkout.")
     if sessions:
         print(f"Left alone: sessions' files ({sessions}), in {project.cache_dir / 'manual'}.")
         print("`trialog session close` saves a session's edits and frees its worktree.")

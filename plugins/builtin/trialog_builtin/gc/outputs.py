@@ -6,41 +6,22 @@ from contextlib import suppress
 
 import trialog
 
-from .use import Use
-
-_RECENT = 60.0  # seconds, within which a driver may have stored a blob and not yet named it
+from .use import RECENT, Use
 
 
 def bulky(project: trialog.Project, use: Use, threshold: int) -> dict[str, int]:
-    """name: size. Studies share equal blobs, so one that any of them needs stays."""
+    """The size of each output that can go. Studies share blobs, so one that any needs stays."""
     spare, needed = set[str | None](), set[str | None]()
-    in_use = use.live | _children_in_use(use.states)
     for state in use.states:
         outputs = {blob for run in state.runs.values() for blob in _blobs(run)}
-        (needed if state.id in in_use else spare).update(outputs)
+        (needed if state.id in use.needed else spare).update(outputs)
         needed.update(_needed(state))
     found = {}
     for name in filter(None, spare - needed):
         with suppress(FileNotFoundError):
             stat = project.log.blobs.path(name).stat()
-            if stat.st_size > threshold and not (
-                use.live and time.time() - stat.st_mtime < _RECENT
-            ):
+            if stat.st_size > threshold and not (use.live and time.time() - stat.st_mtime < RECENT):
                 found[name] = stat.st_size
-    return found
-
-
-def _children_in_use(states: list[trialog.State]) -> set[str]:
-    """An unfinished workflow reads its children again, and theirs. A fork shares finished ones."""
-    children = {it.id: {step.study for step in it.steps.values() if step.study} for it in states}
-    for it in states:
-        if it.parent in children:
-            children[it.parent].add(it.id)
-    found = set[str]()
-    waiting = [it.id for it in states if it.workflow and not (it.stopped and it.stopped.finished)]
-    while waiting:
-        waiting += (new := children.get(waiting.pop(), set()) - found)
-        found |= new
     return found
 
 
@@ -52,7 +33,7 @@ def _needed(state: trialog.State) -> Iterator[str | None]:
     for run in state.runs.values():
         it = None if run.subject is None else state.experiments.get(run.subject)
         only_result = it is not None and it.status == "done" and it.value is None
-        if run.purpose.startswith("step:") or run.subject in unsettled or only_result:
+        if run.subject in unsettled or only_result:
             yield from _blobs(run)
         elif it and it.status in ("baseline", "keep", "done"):
             yield from run.files.values()

@@ -9,7 +9,7 @@ import msgspec
 import typer
 
 import trialog
-from trialog.kit import StudyArgument, open_study
+from trialog.kit import StudyArgument, help_group, open_study
 
 
 class _Format(StrEnum):
@@ -19,6 +19,7 @@ class _Format(StrEnum):
     karpathy = "karpathy"
 
 
+@help_group("Share")
 def export(
     study: StudyArgument = None,
     format: Annotated[
@@ -27,20 +28,28 @@ def export(
     ] = _Format.tsv,
 ) -> None:
     """Print a study as a table, or as events that `import` takes back unchanged."""
+    from .. import leaks
     from . import tables
 
     opened = open_study(study)
     project, state = opened.project, opened.state
     if format != _Format.jsonl:
         write = {"tsv": tables.tsv, "csv": tables.csv, "karpathy": tables.karpathy}[format]
-        data = write(state).encode(errors="replace")
+        data = project.log.mask(write(state)).encode()
     elif project.in_session:
         raise trialog.TrialogError(
             "The stored events may hold held-out results, so a session cannot export them. "
             "Use `trialog events` or --format tsv."
         )
     else:
-        data = msgspec.json.Encoder().encode_lines(project.log.dump(state.id))
+        rows = project.log.dump(state.id)
+        found = (it for it in leaks.in_rows(project.log, rows) if it.kind == leaks.RECOGNISED)
+        if leak := next(found, None):  # masking it here would break the hash chain
+            raise trialog.TrialogError(
+                f"Nothing was exported, since there is a secret in {leak}. Remove it with "
+                "`trialog redact --likely`."
+            )
+        data = msgspec.json.Encoder().encode_lines(rows)
     sys.stdout.buffer.write(data)  # UTF-8, whatever the locale
     sys.stdout.buffer.flush()
 

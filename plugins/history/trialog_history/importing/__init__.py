@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import trialog
-from trialog.kit import JsonOption
+from trialog.kit import JsonOption, help_group
 
 
 class _Decimal(StrEnum):
@@ -16,6 +16,7 @@ class _Decimal(StrEnum):
     comma = "comma"
 
 
+@help_group("Share")
 def import_(
     file: Annotated[
         Path, typer.Argument(help="A TSV, CSV or JSON Lines history; - reads standard input.")

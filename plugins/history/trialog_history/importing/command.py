@@ -1,6 +1,5 @@
 """Reads a file, picks the reader for its layout, and says what became of it."""
 
-import os
 import re
 import sys
 from pathlib import Path
@@ -11,7 +10,7 @@ import msgspec
 import trialog
 from trialog import UsageError
 from trialog.events import Row
-from trialog.kit import describe, number, plain, print_json, summarize
+from trialog.kit import describe, number, plain, print_json, read_text, strip_ansi, summarize
 
 from . import cells, journal, store, table
 from .history import History, histories
@@ -25,6 +24,8 @@ _EXPORTED = re.compile(r'\s*\{(?=.*"payload"\s*:)(?=.*"hash"\s*:)')
 
 
 class Options(msgspec.Struct):
+    """The flags of `import` that say how to read a file."""
+
     name: str | None
     metric: str | None
     direction: str | None
@@ -35,8 +36,8 @@ def run(file: Path, options: Options, dry_run: bool, json: bool) -> None:
     if options.direction and not direction_of(options.direction):
         raise UsageError(f"The direction {options.direction!r} is unclear. Write higher or lower.")
     project = None if dry_run else trialog.Project()
-    if project and project.in_session:
-        raise trialog.TrialogError("Only the user can import, from their own checkout.")
+    if project:
+        project.require_user("import")
     source = "stdin" if str(file) == "-" else file.name.encode(errors="replace").decode()
     text, notes = _lines(file), list[str]()
     if _EXPORTED.match(next(filter(str.strip, text))):
@@ -59,22 +60,11 @@ def run(file: Path, options: Options, dry_run: bool, json: bool) -> None:
 
 
 def _lines(file: Path) -> list[str]:
-    try:
-        with open(0 if str(file) == "-" else file, encoding="utf-8-sig") as stream:
-            size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
-            text = stream.read(LARGEST_FILE + 1) if size <= LARGEST_FILE else ""
-    except OSError as error:
-        raise UsageError(f"Cannot read {file}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise UsageError(
-            f'{file} is not UTF-8 text. Save it as UTF-8 (in Excel, as "CSV UTF-8").'
-        ) from None
-    if max(size, len(text)) > LARGEST_FILE:
-        raise UsageError(f"{file} is larger than the limit of 256 MB. Is it the right file?")
+    text = read_text(file, LARGEST_FILE)
     if text.count("\n") > _MOST_LINES:
         raise UsageError(f"{file} has more than the limit of {_MOST_LINES:,} lines. Split it.")
     # What a copy from a terminal or a chat brings along. JSON spells these with backslashes.
-    text = re.sub(r"(?m)\x1b\[[0-9;]*m|[\0\x1a]|^\ufeff|^```\w*$", "", text)
+    text = re.sub(r"(?m)[\0\x1a]|^\ufeff|^```\w*$", "", strip_ansi(text))
     if not text.strip():
         raise UsageError(f"{file} is empty. Is it the right file?")
     return text.split("\n")

@@ -24,6 +24,8 @@ _LONGEST_TEXT = 10_000
 
 
 class Result(msgspec.Struct):
+    """A study after an import, and how much was added to it."""
+
     state: trialog.State
     added: int
     notes: list[str]
@@ -63,7 +65,7 @@ def save(
     notes: list[str],
     project: trialog.Project | None,
 ) -> list[Result]:
-    """Every refusal comes before the first write."""
+    """Store each history as a study, or add to one. Every refusal comes before any write."""
     if name and not re.fullmatch(r"(?!.*\.\.)\w([\w.-]{0,57}[\w-])?(?<!\.lock)", name):
         raise UsageError(f"{name!r} cannot name a study. Use up to 59 letters, digits, - and _.")
     with scratch(project) as target, (target.log.folder / "import.lock").open("w") as lock:
@@ -91,11 +93,20 @@ def save(
         ]
 
 
+class _RowKeys:
+    """Folds the keys of all rows that imports have added to a study."""
+
+    def initial(self) -> list[str]:
+        return []
+
+    def apply(self, view: list[str], record: ev.Record) -> list[str]:
+        if isinstance(record.event, ev.PluginEvent) and record.kind == _EVENT:
+            view += record.event.data["rows"]
+        return view
+
+
 def _recall(log: trialog.Log, id: str) -> _Known:
-    status = log.status(id)
-    events = (record.event for record in log.records(id) if record.kind == _EVENT)
-    keys = [key for it in events if isinstance(it, ev.PluginEvent) for key in it.data["rows"]]
-    own = log.source(id) is None
+    status, keys, own = log.status(id), log.view(_RowKeys, id), log.source(id) is None
     return _Known(id, status["study"], status["metric"] or "", status["direction"], keys, own)
 
 
@@ -160,7 +171,7 @@ def _extend(project: trialog.Project, known: _Known, history: History, source: s
 
 
 def _events(history: History, skip: int, source: str, facts: dict[str, object]) -> list[ev.Event]:
-    """For the rows after the first `skip`. Each grew from the last keep; the best is champion."""
+    """The events for the rows after the first `skip`. Each row's parent is the last keep."""
     rows, sign = history.rows, -1 if history.direction == "lower" else 1
     keys = [row.key for row in rows[skip:]]
     events: list[ev.Event] = [

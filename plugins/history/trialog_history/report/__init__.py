@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 import trialog
-from trialog.kit import StudyArgument, open_study
+from trialog.kit import StudyArgument, help_group, open_study
 
 _OUT = "FILE.html, or FILE.md with FILE-chart.svg beside it. Default: trialog-STUDY.html."
 
 
+@help_group("Look at the record")
 def report(
     study: StudyArgument = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help=_OUT)] = None,

@@ -10,9 +10,10 @@ from typing import Any
 from msgspec import Struct
 
 import trialog
-from trialog.events import DecisionMade
+from trialog.events import DecisionMade, Record
 from trialog.kit import number, summarize
 
+from .. import notes
 from . import chart, method
 from .privacy import Scrubber
 
@@ -20,6 +21,8 @@ _DIFF_LINES = 400
 
 
 class Tile(Struct):
+    """One headline figure."""
+
     label: str
     value: str
     note: str = ""
@@ -42,6 +45,8 @@ class Item(Struct):
 
 
 class Facts(Struct):
+    """All that the templates show."""
+
     name: str
     goal: str
     byline: list[str]
@@ -62,17 +67,27 @@ class Facts(Struct):
     judged: bool
 
 
+class _Champions:
+    """Folds the numbers of the experiments that became champion, in order."""
+
+    def initial(self) -> list[int]:
+        return []
+
+    def apply(self, view: list[int], record: Record) -> list[int]:
+        if isinstance(record.event, DecisionMade) and record.event.promoted:
+            view.append(record.event.experiment)
+        return view
+
+
 def gather(
     project: trialog.Project, state: trialog.State, most_keeps: int, most_others: int
 ) -> Facts:
-    """Past the limits, the latest keeps and the latest other experiments are given."""
+    """Collect a report's facts. Past the limits, the latest experiments are given."""
     scrub = Scrubber(project, state)
     summary = summarize(state) | {"state": project.log.status(state.id)["state"]}
     metric = scrub(summary["metric"] or "Metric", 40)
     direction = state.config.direction
-    events = (record.event for record in project.log.records(state.id))
-    champions = [it.experiment for it in events if isinstance(it, DecisionMade) and it.promoted]
-    champions = [it for it in champions if it in state.experiments]
+    champions = [it for it in project.log.view(_Champions, state.id) if it in state.experiments]
     title = f"{metric}, {direction} is better" if direction else metric
     previous = {new.number: old for old, new in pairwise(state.lineage())}
     keeps = [state.experiments[n] for n in state.keeps]
@@ -198,11 +213,14 @@ def _keep(
     if state.mode != "import" and it.number not in previous:
         item.flags.append("not in the champion")
     if old and old.commit and it.commit and state.mode != "import":
-        try:
-            patch = scrub(project.diff(old.commit, it.commit), 2**62).splitlines()
-        except trialog.TrialogError:
+        commits = {old.commit, it.commit}
+        if project.git.existing(commits) != commits:
             item.evidence.append("its commit is not in this repository")
             return item
+        if commits & notes.tainted(project):
+            item.evidence.append("its diff is left out, as it may show a secret")
+            return item
+        patch = scrub.patch(project.diff(old.commit, it.commit)).splitlines()
         names = [line.partition(" b/")[2] for line in patch if line.startswith("diff --git ")]
         item.files = ", ".join(names[:4])[:300] + f" and {len(names) - 4} more" * (len(names) > 4)
         item.diff = [line[:400] + "…" * (len(line) > 400) for line in patch[:_DIFF_LINES]]
@@ -253,13 +271,13 @@ def _steps(
     counts = Counter(step.name for step in state.steps.values())
     purposes = (run.purpose for run in state.runs.values())
     counts.update(it.removeprefix("step:") for it in purposes if it.startswith("step:"))
-    notes = {name: ["once" if size == 1 else f"{size:,} times"] for name, size in counts.items()}
+    remarks = {name: ["once" if size == 1 else f"{size:,} times"] for name, size in counts.items()}
     for step in state.steps.values():
         if child := studies.get(step.study):
-            notes[step.name].append(
+            remarks[step.name].append(
                 f"study {child['study']}: {number(child['baseline'])} to {number(child['best'])}, "
                 f"{child['kept']} of {child['experiments']} kept"
             )
         if not step.finished:
-            notes[step.name].append("unfinished")
-    return [(scrub(name, 80), scrub("; ".join(it), 600)) for name, it in [*notes.items()][:100]]
+            remarks[step.name].append("unfinished")
+    return [(scrub(name, 80), scrub("; ".join(it), 600)) for name, it in [*remarks.items()][:100]]

@@ -1,11 +1,12 @@
 """Keeps secrets and home folders out of a page that is made to be handed on."""
 
-import os
 import re
 from pathlib import Path
 
 import trialog
 from trialog.kit import plain
+
+from .. import leaks
 
 _MASK = "[secret]"
 _ANY_HOME = re.compile(r"(?<![\w.])(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w.@-]+|/mnt/\w/Users/\w+")
@@ -19,12 +20,11 @@ _ASSIGNED = re.compile(
 
 
 class Scrubber:
-    """Call it on every text, before that is cut short or escaped."""
+    """Masks secrets and home folders. Call it on each text before that is cut or escaped."""
 
     def __init__(self, project: trialog.Project, state: trialog.State) -> None:
-        self._mask = project.log.mask
-        values = (os.environ.get(name, "") for name in state.config.secrets)
-        self._secrets = [value for value in values if len(value) >= 8]
+        self._log = project.log
+        self._log.masker.add(state.config.secrets)
         home = Path.home()
         places = {project.cache_dir: "<cache>", project.root: ".", home: "~", home.resolve(): "~"}
         self._places = [
@@ -33,10 +33,17 @@ class Scrubber:
             if path != path.parent
         ]
 
-    def __call__(self, text: str, limit: int = 2000) -> str:
-        text = self._mask(plain(text))
-        for secret in self._secrets:
+    def patch(self, text: str) -> str:
+        """A whole patch, also without what `push` would take for a secret in it."""
+        code = re.sub(r"(?m)^[-+]", "", text)
+        likely = {it.secret for it in leaks.find(self._log, "", code)} | leaks.random_literals(code)
+        text = self(text, 2**62)
+        for secret in sorted(likely, key=len, reverse=True):
             text = text.replace(secret, _MASK)
+        return text
+
+    def __call__(self, text: str, limit: int = 2000) -> str:
+        text = self._log.mask(plain(text))
         text = _ASSIGNED.sub(rf"\1{_MASK}", _URL_LOGIN.sub(_MASK, text))
         for place, short in self._places:
             text = place.sub(short, text)

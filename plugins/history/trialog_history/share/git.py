@@ -4,9 +4,7 @@ So no event stays among the repository's objects, where `redact` could not erase
 fetched gets there before it has been checked. No hook ever runs against the scratch store.
 """
 
-import json
 import os
-import shutil
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -23,14 +21,9 @@ _UNSYNCED = "-c", "core.fsync=none"  # the scratch store need not survive a powe
 class ScratchGit:
     """`project.git`, reading the repository's objects and writing to the folder `scratch`."""
 
-    def __init__(self, project: trialog.Project, scratch: Path, eraser: Eraser) -> None:
-        self.project, self.scratch, self.eraser = project, scratch, eraser
-        (scratch / "objects").mkdir(parents=True)
-        own = json.dumps(str(project.git_dir / "objects"), ensure_ascii=False)
-        self.env = {
-            "GIT_OBJECT_DIRECTORY": str(scratch / "objects"),
-            "GIT_ALTERNATE_OBJECT_DIRECTORIES": own,
-        }
+    def __init__(self, project: trialog.Project, eraser: Eraser, env: dict[str, str]) -> None:
+        self.project, self.eraser, self.env = project, eraser, env
+        self.scratch = Path(env["GIT_OBJECT_DIRECTORY"])
 
     def stream(
         self, *arguments: str, lines: Iterable[str] = ()
@@ -114,13 +107,6 @@ def joined(lines: Iterable[str]) -> bytes:
 @contextmanager
 def scratch_git(project: trialog.Project) -> Iterator[ScratchGit]:
     """A `ScratchGit`, under the repository's lock. It first clears up after a killed command."""
-    with Eraser(project) as eraser:
+    with Eraser(project) as eraser, eraser.scratch() as env:
         eraser.erase(_RECENT)
-        # Git commands that outlive a killed Trialog may still write, so no folder is used twice.
-        home = project.cache_dir / "sharing"
-        shutil.rmtree(home, ignore_errors=True)
-        home.mkdir(0o700, parents=True, exist_ok=True)
-        try:
-            yield ScratchGit(project, home / os.urandom(8).hex(), eraser)
-        finally:
-            shutil.rmtree(home, ignore_errors=True)
+        yield ScratchGit(project, eraser, env)

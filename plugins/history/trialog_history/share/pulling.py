@@ -58,7 +58,7 @@ def _take(project: trialog.Project, git: ScratchGit, remote: Remote, id: str) ->
         for name, file in found.blobs.items()
         if DIGEST.fullmatch(name) and not project.log.blobs.path(name).exists()
     }
-    paths = {name: git.scratch / name for name in wanted}
+    paths = {name: git.scratch / f"output-{name}" for name in wanted}
     for path, content in zip(
         paths.values(), git.read(it.object for it in wanted.values()), strict=True
     ):

@@ -103,7 +103,9 @@ def _left(project: trialog.Project, secrets: list[str], dry_run: bool) -> Iterat
         yield "checkouts of those commits, which `trialog gc` removes"
 
 
-def _commits(project: trialog.Project, git: ScratchGit, secrets: list[str]) -> tuple[set[str], set[str]]:
+def _commits(
+    project: trialog.Project, git: ScratchGit, secrets: list[str]
+) -> tuple[set[str], set[str]]:
     """The experiments' commits that add a secret, and the studies' bases that hold one."""
     made, bases, copies = set[str](), set[str](), list(git.copies().values())
     for it in project.log.studies():

@@ -86,7 +86,7 @@ class Remote:
         try:
             self._run(*command, env=self._git.env, stdin=wanted, largest_file=most)
         except TransferFailed:
-            for draft in (self._git.scratch / "objects/pack").glob("tmp_pack_*"):
+            for draft in (self._git.scratch / "pack").glob("tmp_pack_*"):
                 cut = draft.stat().st_size >= MOST_FETCHED
                 draft.unlink()
                 if cut:

@@ -63,7 +63,9 @@ def remembered(commit: str) -> str:
 def holds(git: ScratchGit, commit: str, secrets: Iterable[str]) -> bool:
     """Whether a file of the commit holds one of the secrets."""
     try:
-        git.text("grep", "-q", "-F", "-f", "-", commit, "--", ":/", lines=map(longest_line, secrets))
+        git.text(
+            "grep", "-q", "-F", "-f", "-", commit, "--", ":/", lines=map(longest_line, secrets)
+        )
     except trialog.TrialogError:  # as it does when nothing matches
         return False
     return True
