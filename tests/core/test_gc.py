@@ -8,6 +8,7 @@ import pytest
 import trialog
 from support import STUDY, wait_for
 from support.sharing import Clone
+from trialog.events import SessionStarted
 
 LOUD = "seq 40000 >&2; cat value.txt value.txt > model.bin; cat value.txt"
 WORKFLOW = """
@@ -96,7 +97,8 @@ def test_what_a_resumed_workflow_reads_again_stays(repo, monkeypatch):
         assert a.data("gc", "--larger-than", "0")["outputs"]["count"] == 0
         a.cli("resume", name)
         assert a.data("status", name)["result"] == {"own": 168_894, "child": 228_897}
-    assert a.data("gc")["outputs"]["count"] == 1
+    (left := trialog.Project(a.path).cache_dir / "ship-0123").mkdir()
+    assert a.data("gc")["outputs"]["count"] == 2 and not left.exists()
     assert all(a.data("audit", it["id"])["ok"] for it in a.log.studies())
 
 
@@ -142,3 +144,16 @@ def test_work_in_flight_survives_it_even_without_a_driver(repo, tmp_path):
         driver.communicate()
     a.cli("resume")
     assert a.data("status")["best"] == 5 and (marks / "run").read_text() == "\n"
+
+
+def test_a_checkout_with_unpinned_edits_stays(repo):
+    a, project = Clone(repo.path), trialog.Project(repo.path)
+    a.study("speed")
+    [tree] = project.cache_dir.glob("sessions/*/tree")
+    (tree / "value.txt").write_text("unsaved")
+    (tree.parent / "turn").touch()
+    assert f"Left alone: {tree}" in a.cli("gc")
+    (tree.parent / "turn").unlink()
+    broken_off = SessionStarted(session="s9", harness="command", brief=a.log.blobs.put("Go"))
+    trialog.Study(None, project).writer.append(broken_off)
+    assert f"Left alone: {tree}" in a.cli("gc") and (tree / "value.txt").read_text() == "unsaved"

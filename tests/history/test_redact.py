@@ -11,7 +11,7 @@ import trialog
 from support.sharing import Clone, clones, holders, objects
 from trialog import events as ev
 from trialog.store import chain
-from trialog_history.share import leaks
+from trialog_history import leaks
 
 SECRET = "zq8xw7plk3vvm91"
 
