@@ -52,7 +52,9 @@ def test_gc_frees_them_and_nothing_of_the_users(repo, packed, tmp_path):
     assert objects(a) == before[0] and planned["files"] == {"count": 13, "bytes": 2_400_000}
     assert a.data("gc")["files"] == planned["files"] and megabytes(a) == 1
     a.git("fsck", "--full", "--strict")
-    assert a.git("show", f"{dropped}:value.txt") == "dropped" and lost in a.git("rev-list", "-g", "HEAD")
+    assert a.git("show", f"{dropped}:value.txt") == "dropped" and lost in a.git(
+        "rev-list", "-g", "HEAD"
+    )
     assert a.data("replay", "speed") == before[1] and "nothing to free" in a.cli("gc")
     assert all(a.data("audit", name)["ok"] for name in ("speed", "copy"))
     assert "+edited" in a.cli("show", "2", "--study", "speed")

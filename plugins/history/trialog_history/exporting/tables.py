@@ -15,7 +15,7 @@ _FAILED = ("crash", "timeout", "no-metric")
 
 
 def tsv(state: trialog.State) -> str:
-    """Fields hold no tab or line break, so `cut` and `awk` can read it."""
+    """Tab-separated values. No field holds a tab or a line break, so `cut` can read them."""
     return _write(_rows(state), "\t", "\n")
 
 
@@ -49,7 +49,7 @@ class _Number(str):
 
 
 def _commit(state: trialog.State, it: trialog.Experiment) -> str | None:
-    """An imported experiment has no commit here, only the name that its file gave."""
+    """An experiment's commit or, for an imported one, the name that its file gave."""
     return str(it.params.get("commit", "")) if state.mode == "import" else it.commit
 
 
@@ -80,7 +80,7 @@ def _write(rows: Iterator[list[Cell]], separator: str, end: str) -> str:
 
 
 def _safe(cell: Cell) -> Cell:
-    """One line, which no spreadsheet takes for a formula."""
+    """A cell as one line, which no spreadsheet takes for a formula."""
     if not isinstance(cell, str) or isinstance(cell, _Number) or cell == "-":
         return cell
     text = " ".join(plain(cell).split())

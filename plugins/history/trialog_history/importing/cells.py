@@ -48,7 +48,7 @@ class Table(Struct):
 
 
 def tables(lines: list[str], skipped: list[int], most: int) -> list[Table]:
-    """A new header or declared direction starts a new table. `skipped` gets lines of prose."""
+    """Cut lines into tables, one for each header or declared direction. Prose goes to `skipped`."""
     for number, line in enumerate(lines, 1):
         if len(line) > _LONGEST_LINE:
             raise UsageError(
@@ -150,7 +150,7 @@ def _records(lines: list[str], index: int, separator: str) -> Iterator[tuple[int
 def _quoted(
     lines: list[str], index: int, separator: str, width: int
 ) -> tuple[list[str], int] | None:
-    """A record as a spreadsheet quotes it. Agents write bare quotes, which are only text."""
+    """The cells and line count of a quoted record, or None if its quotes are only text."""
     if separator == "|" and lines[index].lstrip().startswith("|"):
         return None
     window = lines[index : index + _LONGEST_CELL]
@@ -172,7 +172,7 @@ def _quoted(
 
 
 def _typed_with_spaces(table: Table, text: str) -> list[str]:
-    """A row whose writer lost the tabs, or nothing if the line is prose."""
+    """The cells of a row that `echo` wrote without real tabs, or none if the line is prose."""
     cells = text.split("\\t") if "\\t" in text else text.split(None, len(table.header) - 1)
     whole = len(cells) == len(table.header) and any(cell[:1].isdigit() for cell in cells)
     return cells if whole and any(status_of(cells[at]) for at in table.columns("status")) else []

@@ -120,7 +120,7 @@ def _receive(
                 f"Line {at} of {source} is not an exported event ({error}). Make the file with "
                 "`trialog export --format jsonl`."
             ) from None
-    with store.scratch(project) as target:
+    with store.project_or_scratch(project) as target:
         try:
             added = trialog.Study.receive(rows, target, source=source)
         except trialog.TrialogError as error:

@@ -32,7 +32,7 @@ class History(Struct):
 def histories(
     segments: list[Segment], direction: Direction | None, notes: list[str]
 ) -> list[History]:
-    """`direction` overrides the file's. Rows that cannot be used are named in `notes`."""
+    """Make the histories. `direction` overrides the file's, and `notes` gets unusable rows."""
     found = []
     for segment in segments:
         for rows in _split(segment.rows):
@@ -67,7 +67,7 @@ def histories(
 
 
 def _split(rows: list[Row]) -> Iterator[list[Row]]:
-    """A baseline after other results means that the benchmark changed."""
+    """Split the rows at each later baseline, which means that the benchmark changed."""
     part: list[Row] = []
     first, tried = None, False
     for row in rows:
@@ -84,7 +84,7 @@ def _split(rows: list[Row]) -> Iterator[list[Row]]:
 
 
 def _values(rows: list[Row], notes: list[str]) -> list[float | None]:
-    """A failure has no value, whatever stands in its cell."""
+    """Each row's value. A failure has none, whatever stands in its cell."""
     values = [None if row.status in FAILED else row.value for row in rows]
     others = [value for value in values if value]
     kept_zeros = [row.line for row in rows if row.value == 0 and row.status in KEPT]

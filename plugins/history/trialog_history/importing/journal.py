@@ -41,7 +41,7 @@ def read(
     notes: list[str],
     skipped: list[int],
 ) -> list[Segment]:
-    """A `config` line, or a new `segment` number, starts a segment."""
+    """Read objects into segments. A `config` line or a new `segment` number starts one."""
     segments, own, previous = [Segment(metric or "metric")], "metric", None
     names: dict[str, str] = {}
     for line, spelled in found:
@@ -111,7 +111,7 @@ def _field(entry: dict[str, Any], role: str) -> Any:
 
 
 def _text(value: Any) -> str:
-    """JSON can spell half of a surrogate pair, which cannot be stored."""
+    """A value as text that can be stored, which half of a surrogate pair cannot."""
     return "" if value is None else str(value).strip().encode(errors="replace").decode()
 
 

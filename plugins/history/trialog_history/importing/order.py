@@ -29,7 +29,7 @@ def restore(rows: list[T], ids: list[str], times: list[str], notes: list[str]) -
 
 
 def refuse_sorted(rows: list[Row]) -> None:
-    """With no baseline on top, one at the bottom or among ranked values has been moved there."""
+    """Raise an error if the baseline is last, or among ranked values, and none is on top."""
     first, last = rows[0], rows[-1]
     if "baseline" in label(" ".join([first.said, first.description, *first.source.values()])):
         return

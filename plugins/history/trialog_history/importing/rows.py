@@ -47,7 +47,7 @@ class Row(Struct):
 
     @property
     def key(self) -> str:
-        """The same for this row in any spelling of the file."""
+        """A hash that is the same for this row in any spelling of the file."""
         words = " ".join(unicodedata.normalize("NFKC", self.description).casefold().split())
         return sha256(ascii((self.status, self.value, words)).encode()).hexdigest()[:12]
 

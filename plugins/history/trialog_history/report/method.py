@@ -62,7 +62,7 @@ def _hardware(state: trialog.State) -> Iterator[str]:
 
 
 def _this_machine() -> str:
-    """The log holds only a host's name, so this is the machine as it is now."""
+    """This machine's hardware as it is now. The log holds only a host's name."""
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
     memory = psutil.virtual_memory().total / 2**30
@@ -71,7 +71,7 @@ def _this_machine() -> str:
 
 
 def commands(state: trialog.State) -> Iterator[str]:
-    """Lines for a shell."""
+    """The shell commands that check and reproduce the study's result."""
     name = shlex.quote(state.name)
     best = state.experiments.get(-1 if state.champion is None else state.champion)
     if state.mode == "import":

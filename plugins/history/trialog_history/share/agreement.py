@@ -1,4 +1,4 @@
-"""Whether fresh values could be repeats of the recorded ones."""
+"""Tests whether fresh values could be repeats of the recorded ones."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ _ROUNDING = 1e-9  # of the value: what another order of additions can change
 
 @dataclass(frozen=True)
 class Comparison:
+    """The recorded and the fresh mean, and how far apart noise allows them to be."""
+
     recorded: float
     measured: float
     tolerance: float
