@@ -68,7 +68,10 @@ def save(
     """Store each history as a study, or add to one. Every refusal comes before any write."""
     if name and not re.fullmatch(r"(?!.*\.\.)\w([\w.-]{0,57}[\w-])?(?<!\.lock)", name):
         raise UsageError(f"{name!r} cannot name a study. Use up to 59 letters, digits, - and _.")
-    with project_or_scratch(project) as target, (target.log.folder / "import.lock").open("w") as lock:
+    with (
+        project_or_scratch(project) as target,
+        (target.log.folder / "import.lock").open("w") as lock,
+    ):
         fcntl.flock(lock, fcntl.LOCK_EX)  # two imports of one file at once make one study
         studies = target.log.studies()
         taken = {it["study"] for it in studies}

@@ -85,7 +85,7 @@ def draw(
 
 
 def _range(values: list[float], kept: list[float]) -> tuple[float, float]:
-    """Wide enough for the keeps, and for the rest as long as they do not flatten the keeps."""
+    """The axis range: all keeps, and the rest as long as they do not flatten the keeps."""
     low, high = min(values), max(values)
     if kept and (span := max(kept) - min(kept)):
         near = [it for it in values if min(kept) - span / 2 <= it <= max(kept) + span / 2]
