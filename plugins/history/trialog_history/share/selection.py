@@ -46,10 +46,10 @@ def select(git: ScratchGit, state: trialog.State) -> Selection:
     project, pins = git.project, git.pins(state.id)
     if state.mode == "import" or not state.base:
         return Selection(pins, {}, [], 0, False, [], {})
-    named = {state.base, *(it.commit for it in state.experiments.values() if it.commit)}
-    named |= {run.commit for run in state.runs.values()}
-    absent = {it for it in project.log.absent(state.id) if len(it) == len(state.base)}
-    absent &= {*named, *(it.commit for it in state.sessions.values())}
+    sources = *state.experiments.values(), *state.runs.values(), *state.sessions.values()
+    named = {state.base, *filter(None, (it.commit for it in sources))}
+    # Blobs are absent too, but only a SHA-256 repository's commits have names of their length.
+    absent = {it for it in project.log.absent(state.id) if it in named or len(it) != 64}
     if lost := named - {*pins, *absent - {state.base}}:
         raise trialog.TrialogError(
             f"Its commit {min(lost)[:12]} is not pinned here, so nobody could pull it. See "
