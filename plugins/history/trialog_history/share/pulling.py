@@ -8,8 +8,9 @@ import typer
 import trialog
 from trialog.kit import TRIMMED
 
+from .. import notes
 from ..leaks import DIGEST
-from . import notes, record
+from . import record
 from .git import ScratchGit, joined, scratch_git
 from .remote import Remote, TransferFailed
 from .words import count, say, users_project
