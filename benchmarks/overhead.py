@@ -46,14 +46,14 @@ def study(repo, watch=lambda record: None, **settings):
     """The finished state, and the time of each decision."""
     times = {}
 
-    def hear(record):
+    def on_record(record):
         watch(record)
         if record.kind == "decision.made":
             times[record.event.experiment] = record.time
 
     defaults = dict(scope=("value.txt",), verify="bash verify.sh", direction="lower")
     defaults |= dict(agent_cmd=EDIT, judge="greedy")
-    state = trialog.run(trialog.Config(**defaults | settings), repo.path, hear)
+    state = trialog.run(trialog.Config(**defaults | settings), repo.path, on_record)
     assert state.stopped.reason == "iterations", state.stopped
     return state, times
 

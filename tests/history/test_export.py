@@ -6,6 +6,7 @@ import json
 import pytest
 
 import trialog
+from trialog import kit
 from trialog.testing import scripted_agent
 from trialog_history.exporting import export
 from trialog_history.importing import import_
@@ -75,7 +76,7 @@ def test_events_come_back_identically(study, repo, make_repo, tmp_path, monkeypa
     assert exported(other) == first
     assert trialog.Project(other.path).log.replay() == study
 
-    trialog.Project(repo.path).log.redact(["swordfish-42"])
+    kit.redact(trialog.Project(repo.path).log, ["swordfish-42"])
     file.write_text(redacted := exported(repo), encoding="utf-8")
     assert "swordfish-42" in first and "swordfish-42" not in redacted
     for clone in (other, make_repo({"a": ""}, "third")):

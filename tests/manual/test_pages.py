@@ -7,7 +7,6 @@ import shlex
 import tomllib
 from functools import cache
 
-import msgspec
 import pytest
 
 import trialog

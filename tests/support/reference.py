@@ -24,9 +24,9 @@ it worked, even with no gain; 1 if it failed or a check said no; and 2 for bad u
 PYTHON = """
 ## Python
 
-Import only from `trialog`, `trialog.events`, `trialog.kit` and `trialog.testing`. A name's docstring
-is its contract: read it with `python -m pydoc trialog.Judge`. The classes of `trialog.events` are the
-[events](record.md#events).
+Import only from `trialog`, `trialog.events`, `trialog.kit` and `trialog.testing`. A name's
+docstring is its contract: read it with `python -m pydoc trialog.Judge`. The classes of
+`trialog.events` are the [events](record.md#events).
 """
 # What users and plugin authors are promised, by purpose.
 NAMES = {

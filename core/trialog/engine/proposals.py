@@ -73,7 +73,7 @@ def capture(project: Project, config: Config, worktree: Worktree, base: str, sco
 def refusal_for(project: Project, config: Config, worktree: Worktree, base: str) -> str:
     """Why the edits in a checkout that lasts must not be committed, if so. No file is changed."""
     edits = find_edits(worktree)
-    leaks = (_leak(edit.path) for edit in edits if _new_secrets(project, worktree, base, edit))
+    leaks = (_leak(edit.path) for edit in edits if new_secrets(project, worktree, base, edit))
     return _unfit(config, edits) or next(leaks, "")
 
 
@@ -109,7 +109,7 @@ def _printable(path: str) -> str:
     return path.encode(errors="replace").decode()
 
 
-def _new_secrets(project: Project, worktree: Worktree, base: str, edit: Edit) -> list[bytes]:
+def new_secrets(project: Project, worktree: Worktree, base: str, edit: Edit) -> list[bytes]:
     """Those in an edited file that `base` does not hold already, longest first."""
     found = project.log.masker.found((worktree.path / edit.path).read_bytes()) if edit.size else ()
     new = [secret for secret in found if not _holds(project.git, base, secret)]
@@ -126,7 +126,7 @@ def _holds(git: Git, commit: str, secret: bytes) -> bool:
 
 def _mask(project: Project, worktree: Worktree, base: str, edit: Edit) -> bool:
     """Mask the new secrets in an edited file, and say whether there were any."""
-    if secrets := _new_secrets(project, worktree, base, edit):
+    if secrets := new_secrets(project, worktree, base, edit):
         file = worktree.path / edit.path
         data, mode = file.read_bytes(), file.stat().st_mode
         for secret in secrets:

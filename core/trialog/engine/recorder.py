@@ -49,7 +49,7 @@ def stoppable(
     """A flag that a signal sets, and so does any stop request from now on."""
     with (
         halted_by_signals(flag) as halt,
-        following(writer, lambda event: isinstance(event, StopRequested) and halt.set()),
+        following(writer, lambda event: halt.set() if isinstance(event, StopRequested) else None),
     ):
         yield halt
 

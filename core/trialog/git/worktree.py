@@ -88,11 +88,6 @@ class Worktree:
                 folder.unlink()
             folder.mkdir(exist_ok=True)
 
-    def snapshot(self) -> str:
-        """Store the files as they are now, less the ignored ones, and return their tree."""
-        self.run("-c", f"core.excludesFile={self.home / 'exclude'}", "add", "--all")
-        return self.run("write-tree").decode().strip()
-
     def ignored(self) -> list[str]:
         """Files that git ignores, and that are neither links nor tool caches."""
         exclude = f"--exclude-from={self.home / 'exclude'}"

@@ -20,9 +20,6 @@ from .context import Context
 T = TypeVar("T")
 Offers = Mapping[str, Callable[[Context], T]]
 
-#: A plugin may state the version it is written for, as `TRIALOG_API`. Older ones keep loading.
-API = 1
-
 hookspec = pluggy.HookspecMarker("trialog")
 hookimpl = pluggy.HookimplMarker("trialog")
 

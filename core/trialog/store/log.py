@@ -1,26 +1,24 @@
 """One repository's log: all its studies, for reading."""
 
 import fcntl
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from ..events import Record, Row
+from ..git.commands import Git
 from ..locks import try_lock
 from ..model.errors import TrialogError, UsageError, suggest
 from ..model.state import State
-from . import codec, projections, redaction
+from . import codec, projections
 from .blobs import Blobs
 from .database import Database
 from .marks import RECOVER, Marks
 from .rows import Rows
 from .secrets import Masker
 from .views import Reducer, T, Views
-
-if TYPE_CHECKING:
-    from ..git.commands import Git
 
 Summary = dict[str, Any]
 
@@ -130,13 +128,6 @@ class Log:
         """
         return projections.search(self.db, text, limit, window)
 
-    def redact(self, secrets: Sequence[str], dry_run: bool = False) -> redaction.Redaction:
-        """Mask these texts in all own studies and all blobs, for good. All or nothing.
-
-        It is refused if one is part of anything but free text, or of a study that is running.
-        """
-        return redaction.redact(self.db, self.blobs, self.lock_file, secrets, dry_run)
-
     def free(self, blobs: Collection[str]) -> None:
         """Delete outputs, and note it for `audit`. A blob that a workflow needs is refused."""
         stamps = {blob: self.blobs.stored_at(blob) for blob in blobs}
@@ -162,7 +153,7 @@ class Log:
         reached = max(self.marks.read(id).seq, projections.last(self.db, id))
         return max(0, reached - self.rows.last(id))
 
-    def behind_branch(self, git: "Git", id: str) -> bool:
+    def behind_branch(self, git: Git, id: str) -> bool:
         """Whether a study's branch is at a commit of its own on which the log has no decision."""
         # A driver records a keep before it moves the branch, so the branch is read first.
         commit = git.resolve(f"refs/heads/trialog/{self.status(id)['study']}")
@@ -170,7 +161,7 @@ class Log:
             return False
         return commit in git.pinned(id)
 
-    def require_whole(self, git: "Git", id: str) -> None:
+    def require_whole(self, git: Git, id: str) -> None:
         """Refuse to go on from a study whose log has lost its last events."""
         if self.lost_events(id) or self.behind_branch(git, id):
             name = self.status(id)["study"]

@@ -8,8 +8,7 @@ from itertools import accumulate
 from pathlib import Path, PurePath
 
 from trialog.api.study import Study
-from trialog.engine.proposals import MOST_FILES, refusal_for
-from trialog.engine.proposals import _new_secrets as new_secrets
+from trialog.engine.proposals import MOST_FILES, new_secrets, refusal_for
 from trialog.git import inputs
 from trialog.git.edits import find_edits, store_edits
 from trialog.git.pointers import repoint

@@ -45,12 +45,12 @@ class Station:
     def __init__(self, context: Context, settings: StationSettings, host: str) -> None:
         self._settings, self._links = settings, context.config.link
         self._packager = JobPackager(context, settings, _ROOT)
-        self._open(host)
+        self.point_at(host)
 
     def beside(self, host: str) -> "Station":
         """Another machine with the same settings. A commit is packed once for both."""
         other = copy.copy(self)
-        other._open(host)
+        other.point_at(host)
         return other
 
     def check(self) -> Readiness:
@@ -141,7 +141,8 @@ class Station:
         self._channel.call("discard", key)
         self._packager.forget(key)
 
-    def _open(self, host: str) -> None:
+    def point_at(self, host: str) -> None:
+        """Make `host` the machine that it talks to."""
         ssh = self._settings.ssh
         try:
             client = shlex.split(ssh) if isinstance(ssh, str) else ssh

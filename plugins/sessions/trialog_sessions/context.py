@@ -57,7 +57,7 @@ class SessionContext:
     def record(self, kind: str, session: SessionInfo | None, **data: Any) -> None:
         """Append one of this plugin's events."""
         self.study.record(kind, ({"session": session.name} if session else {}) | data)
-        self.index  # noqa: B018  (brings every Seat up to date)
+        self.index  # noqa: B018  (brings every SessionInfo up to date)
 
     def session(self, name: str | None) -> SessionInfo:
         """A session by name. None means the caller's, then the latest that is no helper."""

@@ -55,7 +55,7 @@ def _ensure_driver(context: SessionContext, number: int) -> None:
         return
     if context.index.trouble:
         raise trialog.TrialogError(
-            f"Experiment {number} is not being run. {context.roster.trouble}\n"
+            f"Experiment {number} is not being run. {context.index.trouble}\n"
             f"To go on: trialog exp run {number}"
         )
     may_start = context.caller or not context.project.in_session

@@ -83,11 +83,11 @@ def _open(name: str | None, pairs: int | None) -> tuple[trialog.Study, Settings]
 def _progress() -> Callable[[Record], None]:
     count = 0
 
-    def hear(record: Record) -> None:
+    def on_record(record: Record) -> None:
         nonlocal count
         if isinstance(run := record.event, RunRequested):
             count += 1
             what = run.commit[:7] if run.subject is None else f"#{run.subject}"
             print(f"Run {count}: {run.purpose} on {what}", file=sys.stderr, flush=True)
 
-    return hear
+    return on_record

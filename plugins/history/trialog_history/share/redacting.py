@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 import trialog
+from trialog import kit
 
 from .. import leaks, notes
 from . import scanning
@@ -29,7 +30,7 @@ def redact(text: str | None, likely: bool, dry_run: bool) -> None:
     if not secrets:
         print("No event or output looks like a secret. Commits were not searched.")
         return
-    done = log.redact(secrets, dry_run)
+    done = kit.redact(log, secrets, dry_run)
     names = {it["id"]: it["study"] for it in log.studies()}
     verb = "Would redact" if dry_run else "Redacted"
     for id, events in done.events.items():

@@ -46,8 +46,10 @@ def select(git: ScratchGit, state: trialog.State) -> Selection:
     project, pins = git.project, git.pins(state.id)
     if state.mode == "import" or not state.base:
         return Selection(pins, {}, [], 0, False, [], {})
-    sources = *state.experiments.values(), *state.runs.values(), *state.sessions.values()
-    named = {state.base, *filter(None, (it.commit for it in sources))}
+    commits = [it.commit for it in state.experiments.values()]
+    commits += [it.commit for it in state.runs.values()]
+    commits += [it.commit for it in state.sessions.values()]
+    named = {state.base, *filter(None, commits)}
     # Blobs are absent too, but only a SHA-256 repository's commits have names of their length.
     absent = {it for it in project.log.absent(state.id) if it in named or len(it) != 64}
     if lost := named - {*pins, *absent - {state.base}}:
