@@ -6,13 +6,13 @@ from contextlib import suppress
 import msgspec
 import typer
 
-from trialog.api import config_checks, readiness
 from trialog.model.agents import Abilities, Readiness
 from trialog.model.config import Config, validate
 from trialog.model.errors import TrialogError, UsageError
 from trialog.plugins.registry import Plugins
 from trialog.plugins.selection import build_plugins, check_settings, resolve_profile
 from trialog.project import Project
+from trialog_kit.app import config_checks, readiness
 from trialog_kit.config.files import config_file, project_config
 from trialog_kit.terminal.arguments import JsonOption
 from trialog_kit.terminal.groups import help_group

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from trialog.api.study import Study
 from trialog.model.errors import UsageError
 from trialog.model.state import StudyKind
 from trialog_kit import app
+from trialog_kit.app.study import Study
 from trialog_kit.config.files import added_to, base_folder, config_file, localize, project_config
 from trialog_kit.terminal.arguments import (
     JsonOption,

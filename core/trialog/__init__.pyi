@@ -1,5 +1,3 @@
-from .api.study import Study as Study
-from .api.study import run as run
 from .engine.recorder import Driver as Driver
 from .engine.recorder import Recorder as Recorder
 from .kit import BadAnswer as BadAnswer
@@ -7,8 +5,10 @@ from .kit import Hand as Hand
 from .kit import Outcome as Outcome
 from .kit import Reply as Reply
 from .kit import Steps as Steps
+from .kit import Study as Study
 from .kit import Workflow as Workflow
 from .kit import Workspace as Workspace
+from .kit import run as run
 from .model.agents import Abilities as Abilities
 from .model.agents import BriefSections as BriefSections
 from .model.agents import Entry as Entry

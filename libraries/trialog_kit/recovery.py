@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from trialog import events as ev
-from trialog.api import naming
-from trialog.api.study import Study
 from trialog.model.errors import TrialogError
 from trialog.model.state import State
 from trialog.model.summary import count
@@ -19,6 +17,9 @@ from trialog.store import chain
 from trialog.store.marks import Mark
 from trialog.store.projections import RECOVERED
 from trialog.store.writer import StudyWriter
+
+from .app import naming
+from .app.study import Study
 
 _PREFIX = "experiment: "
 _BY_AGENTS = _PREFIX, "edits of turn "  # how the subjects of their commits begin

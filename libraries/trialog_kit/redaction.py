@@ -14,9 +14,11 @@ from msgspec.structs import replace
 from trialog.events import Row, StudyRedacted
 from trialog.locks import try_lock
 from trialog.model.errors import TrialogError, UsageError
-from trialog.store import chain, codec, text_fields
+from trialog.store import chain, codec
 from trialog.store.log import Log
 from trialog.store.secrets import MASK, SHORTEST
+
+from . import text_fields
 
 
 @dataclass
@@ -113,7 +115,7 @@ def _held(row: Row, forms: list[str]) -> bool:
 
 
 def _rewritten(row: Row, forms: list[str], changes: dict[str, str]) -> Row | None:
-    blobs = [name for name in text_fields.DIGEST.findall(row.payload) if name in changes]
+    blobs = [name for name in codec.DIGEST.findall(row.payload) if name in changes]
     if not blobs and not _held(row, forms):
         return None
 

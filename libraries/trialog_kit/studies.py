@@ -1,6 +1,5 @@
 """The core's functions on configurations and states that a plugin may use."""
 
-from trialog.api.scripts import scripts_named as scripts_named
 from trialog.engine.decision import failed as failed
 from trialog.git.setup_key import LOCK_FILES as LOCK_FILES
 from trialog.git.worktree import TOOL_CACHES as TOOL_CACHES
@@ -13,3 +12,5 @@ from trialog.model.summary import summarize as summarize
 from trialog.model.text import shorten as shorten
 from trialog.model.text import strip_ansi as strip_ansi
 from trialog.plugins.selection import resolve_profile as resolve_profile
+
+from .app.scripts import scripts_named as scripts_named

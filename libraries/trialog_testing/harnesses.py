@@ -12,7 +12,6 @@ from typing import Any, get_args
 import msgspec
 import pytest
 
-from trialog.api.study import run
 from trialog.events import Status
 from trialog.model.agents import Abilities, Entry, Harness, Readiness, Turn, TurnResult
 from trialog.model.config import Config
@@ -20,6 +19,7 @@ from trialog.model.errors import InfrastructureError, Remedy
 from trialog.model.state import Experiment
 from trialog.plugins.registry import Plugins
 from trialog.project import Project
+from trialog_kit.app.study import run
 
 from .fixtures import Contract
 from .processes import marked, wait

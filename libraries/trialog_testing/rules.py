@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 import pytest
 
-from trialog.api.study import run
 from trialog.model.agents import Turn
 from trialog.model.config import Config
 from trialog.model.rules import Choice, Finding, Verdict
@@ -17,6 +16,7 @@ from trialog.model.state import State
 from trialog.plugins.registry import Plugins
 from trialog.plugins.roles import ROLES
 from trialog.project import Project
+from trialog_kit.app.study import run
 
 from .fixtures import Contract
 from .repositories import Repository, scripted_agent

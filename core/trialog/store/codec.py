@@ -1,5 +1,6 @@
 """Events to rows and back, and the hash chain."""
 
+import re
 from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any
@@ -10,6 +11,7 @@ from .. import events as ev
 from ..model.errors import TrialogError
 from .secrets import Masker
 
+DIGEST = re.compile(r"(?<![0-9a-f])[0-9a-f]{64}(?![0-9a-f])")  # a blob's name
 _CLASSES = {cls.kind: cls for cls in ev.Event.__subclasses__() if cls is not ev.PluginEvent}
 _DECODERS = {(c.kind, c.version): msgspec.json.Decoder(c).decode for c in _CLASSES.values()}
 _CORE_PREFIXES = frozenset(kind.partition(".")[0] for kind in _CLASSES)

@@ -9,7 +9,7 @@ from ..events import Record, Row
 from ..model.errors import TrialogError
 from ..model.fold import apply
 from ..model.state import State
-from . import codec, projections, text_fields
+from . import codec, projections
 from .blobs import Blobs
 from .database import Database
 
@@ -88,7 +88,7 @@ class Rows:
         wanted, found = set(blobs), dict[str, set[str]]()
         for id in self.ids() if wanted else ():
             for *_, payload in self._pages(id, 0, None):
-                if names := wanted.intersection(text_fields.DIGEST.findall(payload)):
+                if names := wanted.intersection(codec.DIGEST.findall(payload)):
                     found.setdefault(id, set()).update(names)
         return found
 

@@ -1,6 +1,6 @@
-"""The operations that the command line, the dashboard, MCP and Python programs share.
+"""The application layer, which the command line, the dashboard, MCP and Python programs share.
 
-Imported as `trialog.kit.app`; `__init__.pyi` lists them. None parses arguments or prints.
+It is `trialog.Study` and the operations that `__init__.pyi` lists. None parses arguments or prints.
 """
 
 import lazy_loader

@@ -13,7 +13,6 @@ from typing import Any
 import msgspec
 
 from trialog import diagnostics
-from trialog.api.study import Study
 from trialog.events import Record, StudyResumed
 from trialog.model.config import Config
 from trialog.model.errors import TrialogError, UsageError
@@ -22,6 +21,7 @@ from trialog.project import Project
 from ..trust import require_trust
 from . import control
 from .process import Process
+from .study import Study
 
 
 class _Request(msgspec.Struct):

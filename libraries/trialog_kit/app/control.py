@@ -7,11 +7,12 @@ from typing import Any
 
 import msgspec
 
-from trialog.api.forking import unfinished_children
-from trialog.api.study import Study
 from trialog.model.config import Config
 from trialog.model.state import State
 from trialog.project import Project
+
+from .forking import unfinished_children
+from .study import Study
 
 # All that picks or feeds a program. `secrets` and `link` hand it what is the user's.
 _RUNS = ("setup", "verify", "guard", "holdout", "sealed", "plugins", "backend", "compute")

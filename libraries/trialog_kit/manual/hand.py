@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import msgspec
 
-from trialog.api.study import Study
 from trialog.engine import proposals
 from trialog.engine.decision import decided
 from trialog.engine.locking import note_dead_driver
@@ -25,6 +24,7 @@ from trialog.model.rules import Verdict
 from trialog.model.state import Experiment, Run, State
 from trialog.plugins.selection import load_plugins, resolve_profile
 
+from ..app.study import Study
 from .turns import ManualTurns
 from .workspace import Workspace
 

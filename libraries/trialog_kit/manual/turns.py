@@ -10,8 +10,6 @@ from typing import Any
 
 import msgspec
 
-from trialog.api import readiness
-from trialog.api.study import Study
 from trialog.engine.locking import note_dead_driver
 from trialog.engine.planner import StartTurn
 from trialog.engine.recorder import Recorder, halted_by_signals, stoppable
@@ -22,6 +20,8 @@ from trialog.model.agents import Harness, TurnResult
 from trialog.model.errors import TrialogError, UsageError
 from trialog.plugins.selection import build_plugins, build_role, load_plugins
 
+from ..app import readiness
+from ..app.study import Study
 from . import turn_locks
 
 Agent = tuple[str, str, Harness]

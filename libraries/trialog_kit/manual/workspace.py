@@ -7,13 +7,14 @@ from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path, PurePath
 
-from trialog.api.study import Study
 from trialog.engine.proposals import MOST_FILES, new_secrets, refusal_for
 from trialog.git import inputs
 from trialog.git.edits import find_edits, store_edits
 from trialog.git.pointers import repoint
 from trialog.git.worktree import TOOL_CACHES, Worktree, literal, remove
 from trialog.model.errors import TrialogError, UsageError
+
+from ..app.study import Study
 
 _NO_CACHES = [f"--exclude={name}" for name in TOOL_CACHES]
 

@@ -4,7 +4,6 @@ from threading import Lock
 
 import msgspec
 
-from trialog.api import readiness
 from trialog.engine import proposals
 from trialog.engine.planner import StartTurn
 from trialog.engine.recorder import Recorder
@@ -18,6 +17,7 @@ from trialog.model.bench import Stop
 from trialog.model.errors import UsageError
 from trialog.plugins.selection import build_role
 
+from ..app import readiness
 from .cache import Halt, StepCache
 
 

@@ -6,8 +6,6 @@ from typing import Any
 
 import msgspec
 
-from trialog.api import creation
-from trialog.api.study import Listener, Study
 from trialog.events import NoteWithdrawn, Record, StepCharged, StudySteered
 from trialog.model import budgets
 from trialog.model.bench import Stop
@@ -15,6 +13,8 @@ from trialog.model.config import Config, overlay, validate
 from trialog.model.state import State, child_id
 from trialog.project import Project
 
+from ..app import creation
+from ..app.study import Listener, Study
 from .cache import Halt, StepCache
 
 # These say something about the child's task, so its parent carries on.

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import msgspec
 
-from trialog.api.study import Listener
 from trialog.engine.bench import Interrupted
 from trialog.engine.recorder import Recorder, bugs_explained, following
 from trialog.engine.turns import end_dead_turns
@@ -13,6 +12,7 @@ from trialog.model.bench import Stop
 from trialog.model.budgets import STOPPED
 from trialog.model.errors import InfrastructureError, TrialogError, UsageError
 
+from ..app.study import Listener
 from .cache import Halt, StepCache
 from .children import Children
 from .steps import Outcome, Steps, Workflow

@@ -11,8 +11,9 @@ from ..fast_forward import settle_interrupted
 from .output import plain
 
 if TYPE_CHECKING:
-    from trialog.api.study import Study
     from trialog.store.log import Log
+
+    from ..app.study import Study
 
 _HELP = "A study's name or id. Default: the latest, or the session's own."
 StudyArgument = Annotated[str | None, typer.Argument(help=_HELP, show_default=False)]
@@ -39,7 +40,7 @@ def locate(study: str | None) -> tuple[Project, "Log", str]:
 
 def open_study(study: str | None) -> "Study":
     """The study that a command's argument names, in the repository around the current folder."""
-    from trialog.api.study import Study
+    from ..app.study import Study
 
     project, _, id = locate(study)
     return Study(id, project)

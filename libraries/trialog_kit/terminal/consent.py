@@ -6,10 +6,10 @@ from pathlib import Path
 
 import typer
 
-from trialog.api.study import Study
 from trialog.model.errors import TrialogError
 
 from ..app.control import terms
+from ..app.study import Study
 from .output import plain
 
 

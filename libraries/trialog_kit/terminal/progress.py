@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 import typer
 
 from trialog import events as ev
-from trialog.api.study import Study
 from trialog.model.fold import REMEDIES
 from trialog.model.state import State
 from trialog.model.summary import count, number
 
+from ..app.study import Study
 from .output import plain, print_json
 from .words import BUDGETS, closing, duration, row, saved_edits, workflow_closing
 

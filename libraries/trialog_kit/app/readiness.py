@@ -1,11 +1,11 @@
 """Whether the harnesses and the backend can work, asked before anything is paid for."""
 
-from ..model.agents import Harness
-from ..model.config import Config
-from ..model.errors import TrialogError, UsageError
-from ..plugins.registry import Plugins
-from ..plugins.selection import StudyPlugins
-from ..project import Project
+from trialog.model.agents import Harness
+from trialog.model.config import Config
+from trialog.model.errors import TrialogError, UsageError
+from trialog.plugins.registry import Plugins
+from trialog.plugins.selection import StudyPlugins
+from trialog.project import Project
 
 
 def choose_harness(project: Project, config: Config, plugins: Plugins) -> str:

@@ -7,11 +7,11 @@ import re
 from itertools import count
 from unicodedata import normalize
 
-from ..events import StudyReconfigured
-from ..model.config import Config
-from ..model.errors import UsageError
-from ..project import Project
-from ..store.writer import StudyWriter
+from trialog.events import StudyReconfigured
+from trialog.model.config import Config
+from trialog.model.errors import UsageError
+from trialog.project import Project
+from trialog.store.writer import StudyWriter
 
 _SECOND_BRANCH = "-ablated"  # `trialog/NAME-ablated` belongs to the study NAME
 

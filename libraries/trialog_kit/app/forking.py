@@ -5,11 +5,12 @@ from functools import partial
 
 import msgspec
 
-from .. import events as ev
-from ..model.errors import TrialogError, UsageError
-from ..model.state import State, child_id
-from ..project import Project
-from ..store import chain, codec
+from trialog import events as ev
+from trialog.model.errors import TrialogError, UsageError
+from trialog.model.state import State, child_id
+from trialog.project import Project
+from trialog.store import chain, codec
+
 from . import config_checks, naming
 
 

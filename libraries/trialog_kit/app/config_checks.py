@@ -7,10 +7,11 @@ from pathlib import PurePosixPath
 import msgspec
 from msgspec.structs import replace
 
-from ..model.config import Config, require_short, validate
-from ..model.errors import UsageError, suggest
-from ..model.scope import editable, matches, protected
-from ..project import Project
+from trialog.model.config import Config, require_short, validate
+from trialog.model.errors import UsageError, suggest
+from trialog.model.scope import editable, matches, protected
+from trialog.project import Project
+
 from .scripts import TASK_FILES, scripts_named
 
 

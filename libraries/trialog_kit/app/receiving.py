@@ -4,18 +4,20 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from graphlib import TopologicalSorter
 from hashlib import sha256
-from typing import Any, Protocol
+from typing import Any
 
 import msgspec
 
-from .. import events as ev
-from ..git.commands import Git
-from ..model.errors import TrialogError
-from ..model.fold import apply
-from ..model.state import State
-from ..model.summary import summarize
-from . import chain, codec, text_fields
-from .log import Log
+from trialog import events as ev
+from trialog.model.errors import TrialogError
+from trialog.model.fold import apply
+from trialog.model.state import State
+from trialog.model.summary import summarize
+from trialog.project import Project
+from trialog.store import chain, codec
+from trialog.store.log import Log
+
+from .. import text_fields
 
 _LONGEST_PAYLOAD = 16 * 2**20
 _LATEST_TIME = 2.5e11  # dates end with the year 9999
@@ -23,18 +25,8 @@ _KEY = re.compile(r"\w[\w.-]{0,127}")  # it becomes part of a path or a ref
 _OBJECT = re.compile(r"[0-9a-f]{4,64}")
 
 
-class Destination(Protocol):
-    """The log and the repository that a study is taken into."""
-
-    @property
-    def log(self) -> Log: ...
-
-    @property
-    def git(self) -> Git: ...
-
-
 def receive(
-    project: Destination,
+    project: Project,
     rows: Sequence[ev.Row],
     source: str,
     commits: Collection[str] | None,
@@ -51,7 +43,7 @@ def receive(
     # An older copy must not bring back a blob that a redaction has replaced.
     new, _ = _news(log, rows)
     latest = rows if new else log.rows.dump(state.id)
-    wanted = {name for row in latest for name in text_fields.DIGEST.findall(row.payload)}
+    wanted = {name for row in latest for name in codec.DIGEST.findall(row.payload)}
     wanted = {name for name in wanted if not log.blobs.path(name).exists()}
     absent = set()
     for name in wanted:
@@ -76,7 +68,7 @@ def receive(
             held = {name for event in events for name in codec.blobs_of(event)}
             log.mark_absent(state.id, (absent & held) | (named.keys() - present))
     if replaced:
-        old = {name for row in replaced for name in text_fields.DIGEST.findall(row.payload)}
+        old = {name for row in replaced for name in codec.DIGEST.findall(row.payload)}
         log.rows.purge(log.blobs, old)
     return len(new)
 
@@ -96,7 +88,7 @@ def _identifiers(event: ev.Event) -> Iterator[tuple[re.Pattern[str], Any]]:
         yield _OBJECT, getattr(event, name, None)
     for name in ("run", "session"):
         yield _KEY, getattr(event, name, None)
-    yield from ((text_fields.DIGEST, blob) for blob in codec.blobs_of(event))
+    yield from ((codec.DIGEST, blob) for blob in codec.blobs_of(event))
 
 
 def _verified(rows: Sequence[ev.Row]) -> tuple[State, list[ev.Event]]:

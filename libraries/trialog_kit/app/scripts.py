@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from ..project import Project
+from trialog.project import Project
 
 _SCRIPT = re.compile(r"\.(py|sh|bash|[cm]?[jt]s|rb|pl|R|jl|lua|awk|jq|php|go)$")
 _FOLDER = re.compile(r"""(?:\bcd|\s-C)\s+(?:'([^']+)'|"([^"]+)"|([^\s'";&|]+))""")

@@ -1,14 +1,13 @@
 """Which parts of a payload are free text. Redaction may change those, and nothing else."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from .. import events as ev
-from . import codec
-from .secrets import MASK
+from trialog import events as ev
+from trialog.store import codec
+from trialog.store.secrets import MASK
 
 _TEXT = frozenset(
     {"text", "description", "hypothesis", "reason", "error", "details", "params", "evidence"}
@@ -18,7 +17,6 @@ _SETTINGS = frozenset(
     {"goal", "directions", "setup", "verify", "guard", "holdout", "sealed", "agent_cmd", "model"}
     | {"compute", "settings"}
 )
-DIGEST = re.compile(r"(?<![0-9a-f])[0-9a-f]{64}(?![0-9a-f])")
 
 
 def reword(event: ev.Event, payload: str, change: Callable[[str], str]) -> dict[str, Any]:
@@ -54,7 +52,7 @@ def _split(row: ev.Row) -> tuple[bytes, list[str]]:
     texts: list[str] = []
 
     def take(text: str) -> str:
-        texts.append(DIGEST.sub("", text))  # a blob that was masked has a new name
+        texts.append(codec.DIGEST.sub("", text))  # a blob that was masked has a new name
         return ""
 
     event = codec.decode(row.kind, row.version, row.payload)

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from ..engine.bench import StudyBench
-from ..engine.driver import Loop
-from ..engine.locking import locked, note_dead_driver
-from ..engine.planner import turns
-from ..engine.recorder import Driver, Recorder, stoppable
-from ..engine.turns import end_dead_turns
-from ..events import (
+from trialog.engine.bench import StudyBench
+from trialog.engine.driver import Loop
+from trialog.engine.locking import locked, note_dead_driver
+from trialog.engine.planner import turns
+from trialog.engine.recorder import Driver, Recorder, stoppable
+from trialog.engine.turns import end_dead_turns
+from trialog.events import (
     Event,
     InputsRecorded,
     NoteWithdrawn,
@@ -32,17 +32,17 @@ from ..events import (
     StudyStopped,
     StudyWarned,
 )
-from ..git import inputs
-from ..model.bench import Bench
-from ..model.config import Config, overlay, validate
-from ..model.errors import InfrastructureError, UsageError
-from ..model.state import State, StudyKind
-from ..plugins.selection import build_plugins, check_settings, load_plugins, resolve_profile
-from ..project import Project
-from ..store import importing
-from ..store.views import Reducer, T
-from ..store.writer import StudyWriter
-from . import config_checks, creation, forking, naming, readiness
+from trialog.git import inputs
+from trialog.model.bench import Bench
+from trialog.model.config import Config, overlay, validate
+from trialog.model.errors import InfrastructureError, UsageError
+from trialog.model.state import State, StudyKind
+from trialog.plugins.selection import build_plugins, check_settings, load_plugins, resolve_profile
+from trialog.project import Project
+from trialog.store.views import Reducer, T
+from trialog.store.writer import StudyWriter
+
+from . import config_checks, creation, forking, naming, readiness, receiving
 from .awake import awake
 from .observers import listening, observed
 
@@ -124,7 +124,7 @@ class Study:
         """
         project = _open(project)
         project.require_user("take in a study")
-        return importing.receive(project, rows, source, commits, blobs, withheld)
+        return receiving.receive(project, rows, source, commits, blobs, withheld)
 
     @property
     def state(self) -> State:
@@ -357,7 +357,7 @@ def _open(project: Where) -> Project:
 def _transcribe(writer: StudyWriter, events: Iterable[Event]) -> None:
     events = list(events)
     for event in events:
-        importing.check(event)
+        receiving.check(event)
     writer.append(*events)
 
 

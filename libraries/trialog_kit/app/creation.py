@@ -2,8 +2,8 @@
 
 import msgspec
 
-from ..diagnostics import logger
-from ..events import (
+from trialog.diagnostics import logger
+from trialog.events import (
     InputsRecorded,
     Origin,
     ProposalMade,
@@ -12,12 +12,13 @@ from ..events import (
     StudyStopped,
     StudyWarned,
 )
-from ..git import inputs
-from ..model.config import Config
-from ..model.state import StudyKind
-from ..plugins.selection import build_plugins, check_settings, load_plugins
-from ..project import Project
-from ..store.writer import StudyWriter
+from trialog.git import inputs
+from trialog.model.config import Config
+from trialog.model.state import StudyKind
+from trialog.plugins.selection import build_plugins, check_settings, load_plugins
+from trialog.project import Project
+from trialog.store.writer import StudyWriter
+
 from . import config_checks, naming, readiness
 
 

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from threading import Thread
 
-from ..diagnostics import logger
-from ..events import Record
-from ..model.config import Config
-from ..store.writer import StudyWriter
+from trialog.diagnostics import logger
+from trialog.events import Record
+from trialog.model.config import Config
+from trialog.store.writer import StudyWriter
 
 _OBSERVERS_GRACE = 20.0
 

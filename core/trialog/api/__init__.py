@@ -1,1 +1,0 @@
-"""The application layer, shared by the command line, the dashboard, MCP and Python callers."""
