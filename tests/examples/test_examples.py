@@ -180,7 +180,7 @@ def test_autoresearch(tmp_path, monkeypatch):
     state, statuses = follow_readme(
         *("autoresearch", repo.path, weight(0.4), weight(99), weight(3), longer),
         "echo >> prepare.py",
-        flags="--set early_stop=curve",
+        flags="--set curve.direction=lower",
         EXAMPLE=str(EXAMPLES / "autoresearch"),
     )
     assert statuses == ["keep", "crash", "pruned", "rejected", "rejected"]

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 import trialog
@@ -8,20 +10,31 @@ PLUGINS = trialog.Plugins()
 CURVE = {"pattern": r"step (?P<step>\d+) loss (?P<value>\S+)", "direction": "lower"}
 
 
-def ask(project, rule, durations=(2,), outputs=None, timed=True, parent=None, slot=0, **changes):
+def recorded(text, config=None, **fields):
+    """The details that the verifier notes on a run with this output."""
+    config = config or trialog.Config()
+    run = trialog.Run(
+        **{"key": "", "purpose": "verify", "commit": "", "command": "", "seed": 0} | fields
+    )
+    verifier = PLUGINS.build("verifier", "curve", config)
+    found = verifier.read(trialog.State(config=config), run, SimpleNamespace(text=text))
+    return found.details if found else {}
+
+
+def ask(rule, durations=(2,), outputs=None, timed=True, parent=None, slot=0, **changes):
     """The rule, about a candidate whose forerunners each had one run. The last is the champion."""
     config = trialog.Config(**{"direction": "lower"} | changes)
     state, last = trialog.State(config=config), len(outputs or durations) - 1
     for n in range(last + 1):
         run = trialog.Run(f"r{n}", "verify", "", "", 0, n, n, details={"duration": timed})
         run.duration = None if outputs else durations[n]
-        run.output = project.log.blobs.put(outputs[n]) if outputs else None
+        run.details |= recorded(outputs[n], config) if outputs else {}
         state.experiments[n] = trialog.Experiment(n, measurements=[run])
         state.measurements.append(run)
     state.champion, start = last, last if parent is None else parent
     state.experiments[9] = trialog.Experiment(9, origin=Origin(parents=(start,), rival=start))
     run = trialog.Run("r9", "verify", "", "", 0, 9, 9, slot)
-    built = PLUGINS.build("early-stop", rule, config, project)
+    built = PLUGINS.build("early-stop", rule, config)
     return lambda elapsed=0, output="": built.hopeless(state, run, elapsed, output)
 
 
@@ -41,7 +54,7 @@ def ask(project, rule, durations=(2,), outputs=None, timed=True, parent=None, sl
     ],
 )
 def test_slow_acts_only_where_slowness_proves_a_loss(case, limit):
-    hopeless = ask(None, "slow", **case)
+    hopeless = ask("slow", **case)
     assert hopeless((limit or 1e9) - 0.01) is None
     assert limit is None or "far beyond" in hopeless(limit + 0.01)
 
@@ -50,10 +63,9 @@ def lines(values, end="\n", first=1, stride=1):
     return "".join(f"step {first + i * stride} loss {it}{end}" for i, it in enumerate(values))
 
 
-def test_curve_compares_the_same_step(repo):
-    project = trialog.Project(repo.path)
+def test_curve_compares_the_same_step():
     champion = lines([8, 7, 6, 5, 4, 3, 2, 1])
-    hopeless = ask(project, "curve", outputs=[champion], settings={"curve": CURVE})
+    hopeless = ask("curve", outputs=[champion], settings={"curve": CURVE})
     for output in (
         "",
         lines([8, 7, 6, 5]),  # far from the champion's end, but level with its start
@@ -72,31 +84,31 @@ def test_curve_compares_the_same_step(repo):
     assert hopeless(output=lines([2, 2, 2], first=20))  # past the champion's last step
 
 
-def test_curve_gives_the_benefit_of_the_doubt(repo):
-    project, settings = trialog.Project(repo.path), {"curve": CURVE}
-    sparse = ask(project, "curve", outputs=[lines([8, 4, 1], stride=10)], settings=settings)
+def test_curve_gives_the_benefit_of_the_doubt():
+    settings = {"curve": CURVE}
+    sparse = ask("curve", outputs=[lines([8, 4, 1, 1], stride=10)], settings=settings)
     assert sparse(output=lines([4, 4, 4], first=17)) is None
     assert sparse(output=lines([5, 5, 5], first=17))
     both = [lines([9] * 8), lines([1] * 8)]
-    assert ask(project, "curve", outputs=both, settings=settings)(output=lines([8] * 8))
-    assert not ask(project, "curve", outputs=both, parent=0, settings=settings)(0, lines([8] * 8))
-    assert not ask(project, "curve", outputs=["silence"], settings=settings)(0, lines([8] * 8))
+    assert ask("curve", outputs=both, settings=settings)(output=lines([8] * 8))
+    assert not ask("curve", outputs=both, parent=0, settings=settings)(0, lines([8] * 8))
+    assert not ask("curve", outputs=["silence"], settings=settings)(0, lines([8] * 8))
     rising = {"curve": CURVE | {"direction": "higher"}}
-    assert not ask(project, "curve", outputs=both, settings=rising)(output=lines([8] * 8))
-    assert ask(project, "curve", outputs=both, settings=rising)(output=lines([0.5] * 8))
+    assert not ask("curve", outputs=both, settings=rising)(output=lines([8] * 8))
+    assert ask("curve", outputs=both, settings=rising)(output=lines([0.5] * 8))
 
 
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ({}, "groups named step and value"),
+        ({"pattern": "step"}, "groups named step and value"),
         ({"pattern": "("}, "no regular expression"),
-        ({"pattern": CURVE["pattern"]}, "curve.direction"),
+        ({"audit": 2}, "audit"),
     ],
 )
 def test_curve_explains_its_settings(table, message):
     with pytest.raises(trialog.UsageError, match=message):
-        ask(None, "curve", settings={"curve": table})
+        ask("curve", settings={"curve": table})
 
 
 def test_a_slow_run_is_ended_and_the_study_goes_on(lab, repo):

@@ -99,7 +99,7 @@ class Config(Struct, frozen=True, kw_only=True):
 
     policy: str = "climb"
     judge: str = "race"
-    early_stop: tuple[str, ...] = ("slow",)
+    early_stop: tuple[str, ...] = ("slow", "curve")
     verifiers: tuple[str, ...] = ()  # in addition to the standard ones
     preparers: tuple[str, ...] = ("playbook", "safety")
     brief_sections: tuple[str, ...] = ()  # in addition to the standard ones

@@ -36,7 +36,7 @@ def workflow(context: "trialog.Context") -> "trialog.Driver":
 @trialog.hookimpl
 def trialog_standard(config: "trialog.Config") -> dict[str, list[str]]:
     return {
-        "verifier": ["scope", "size", "metric", "bounds", "guard", "holdout"],
+        "verifier": ["scope", "size", "metric", "bounds", "guard", "holdout", "curve"],
         "brief-sections": ["brief"],
         "starter": ["baseline", "canary"] if config.canary else ["baseline"],
     }

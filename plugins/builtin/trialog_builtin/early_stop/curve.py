@@ -1,0 +1,176 @@
+"""The verifier and the early stop `curve`, which share one table of settings."""
+
+import re
+from dataclasses import dataclass
+from math import floor
+from typing import Annotated, Literal
+
+import msgspec
+
+import trialog
+from trialog.kit import number
+
+from .forecast import Forecast, forecast
+from .line import WORST, Line, stored
+from .reader import Reader
+from .yardsticks import yardsticks
+
+_EXAMPLE = r"""--set 'curve.pattern=step (?P<step>\d+).*loss (?P<value>\S+)'"""
+_CHECKS = 40  # places along the champion's curve at which a run is looked at
+_LATEST = 0.85  # of the champion's steps: from here on, the result is worth the rest of the run
+
+
+class _Curves:
+    class Settings(msgspec.Struct):
+        #: Matches within a line, with the groups `step` and `value`. Default: any usual log.
+        pattern: str = ""
+        #: Of the printed value, not of the metric. Giving it replaces the learned rule by `margin`.
+        direction: Literal["higher", "lower"] | None = None
+        #: How far behind a run must be, as a share of the champion's value. 0.1 with `direction`.
+        margin: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None
+        #: Of the champion's steps, in which no run is ended. 0.1, or 0.25 with `direction`.
+        warmup: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+        #: Points in a row that must be behind.
+        patience: Annotated[int, msgspec.Meta(ge=1, le=100)] = 3
+        #: The share of runs that the learned rule never ends, so that it sees its own mistakes.
+        audit: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.1
+
+    def __init__(self, context: trialog.Context) -> None:
+        self._settings = context.settings(self.Settings)
+        try:
+            self._pattern = re.compile(self._settings.pattern) if self._settings.pattern else None
+        except re.error as error:
+            raise trialog.UsageError(
+                f"curve.pattern is no regular expression: {error}. For example: {_EXAMPLE}"
+            ) from None
+        if self._pattern and not {"step", "value"} <= self._pattern.groupindex.keys():
+            raise trialog.UsageError(
+                f"curve.pattern needs groups named step and value. For example: {_EXAMPLE}"
+            )
+
+
+class CurveVerifier(_Curves, trialog.Verifier):
+    """Records the learning curve that a verify run printed."""
+
+    def read(
+        self, state: trialog.State, run: trialog.Run, output: trialog.Output
+    ) -> trialog.Finding | None:
+        if run.purpose != "verify" or run.hidden:
+            return None
+        reader = Reader(self._pattern)
+        reader.read(output.text)
+        if curve := reader.curve():
+            return trialog.Finding(details={"curve": curve})
+        if self._pattern and run.subject == 0 and len(state.runs) <= 1:
+            import structlog
+
+            structlog.get_logger().warning(
+                "curve.pattern matches fewer than four steps in the baseline's output, so it ends "
+                "no run. Correct it, or remove it to have the curve found for you."
+            )
+        return None
+
+
+@dataclass
+class _Watch:
+    """What is known about one run in flight."""
+
+    run: trialog.Run
+    reader: Reader
+    measurements: int = -1  # how many the study had when `forecast` was made
+    forecast: Forecast | None = None
+
+
+class CurveStop(_Curves):
+    """Ends a run whose learning curve is too far behind to come near the champion."""
+
+    def __init__(self, context: trialog.Context) -> None:
+        super().__init__(context)
+        self._watches: dict[str, _Watch] = {}
+
+    def hopeless(
+        self, state: trialog.State, run: trialog.Run, elapsed: float, output: str
+    ) -> str | None:
+        config = state.config
+        if run.subject is None or run.hidden or "pareto" in (config.judge, config.policy):
+            return None
+        if state.experiments[run.subject].measurements:  # the judge wants this one repeated
+            return None
+        others = yardsticks(state, run)
+        if not (series := _shared(others)):
+            return None
+        if self._settings.direction:
+            return self._behind_margin(self._watch(state, run), others, series, output)
+        if state.kind != "loop":  # a run by hand or in a workflow may be wanted for its own number
+            return None
+        if state.seed("curve", run.subject) < self._settings.audit * 2**31:
+            return None
+        watch = self._watch(state, run)
+        if watch.measurements != len(state.measurements):
+            watch.measurements = len(state.measurements)
+            watch.forecast = forecast(state, others, series)
+        return watch.forecast and self._under_bar(watch.reader, watch.forecast, output)
+
+    def _watch(self, state: trialog.State, run: trialog.Run) -> _Watch:
+        if run.key not in self._watches or self._watches[run.key].run is not run:
+            self._watches = {key: it for key, it in self._watches.items() if key in state.open_runs}
+            self._watches[run.key] = _Watch(run, Reader(self._pattern))
+        return self._watches[run.key]
+
+    def _under_bar(self, reader: Reader, known: Forecast, output: str) -> str | None:
+        settings = self._settings
+        reader.follow(output)
+        line = Line(reader.points(known.name, known.axis), known.sign)
+        if len(line.at) < settings.patience or known.length <= 0:
+            return None
+        share = floor(min(1.0, max(0.0, line.at[-1] / known.length)) * _CHECKS) / _CHECKS
+        if not (0.1 if settings.warmup is None else settings.warmup) <= share < _LATEST:
+            return None
+        at = share * known.length
+        if (bar := known.bar(at)) is None:
+            return None
+        usual, level = known.usual(at), line.level(at)
+        bar = min(bar, usual - (settings.margin or 0.0) * abs(usual))
+        if max(level, *line.values[-settings.patience :]) >= bar:
+            return None
+        mine = _words(WORST if line.values[-1] == WORST else level, known.sign)
+        return (
+            f"Ended at {_place(known.axis, line.at[-1])} with {known.name} at {mine}, where the "
+            f"champion or its parent had {_words(usual, known.sign)}. Going by {known.runs} "
+            "finished experiments, it could not have come near."
+        )
+
+    def _behind_margin(
+        self, watch: _Watch, others: list[trialog.Run], series: dict[str, str], output: str
+    ) -> str | None:
+        settings, (name, axis) = self._settings, next(iter(series.items()))
+        sign = 1 if settings.direction == "higher" else -1
+        margin = 0.1 if settings.margin is None else settings.margin
+        warmup = 0.25 if settings.warmup is None else settings.warmup
+        watch.reader.follow(output)
+        line = Line(watch.reader.points(name, axis)[-settings.patience :], sign)
+        lines = [Line.of(stored(it)[name], sign) for it in others]
+        if len(line.at) < settings.patience or line.at[0] < warmup * max(it.at[-1] for it in lines):
+            return None
+        bars = [min(it.worst_near(at) for it in lines) for at in line.at]
+        if any(it >= bar - margin * abs(bar) for it, bar in zip(line.values, bars, strict=True)):
+            return None
+        return (
+            f"Ended at {_place(axis, line.at[-1])} with {_words(line.values[-1], sign)}, where the "
+            f"champion or its parent had {_words(bars[-1], sign)}."
+        )
+
+
+def _shared(runs: list[trialog.Run]) -> dict[str, str]:
+    """The names and axes of the series that all these runs have."""
+    each = [{name: it["axis"] for name, it in stored(run).items()} for run in runs]
+    first = each[0].items() if each else ()
+    return {name: axis for name, axis in first if all(it.get(name) == axis for it in each)}
+
+
+def _place(axis: str, at: float) -> str:
+    return f"{at:.0%} of the run" if axis.startswith("share") else f"{axis} {number(at)}"
+
+
+def _words(value: float, sign: int) -> str:
+    return "no finite value" if value == WORST else number(value * sign)
