@@ -128,3 +128,4 @@ def test_a_diverging_run_is_ended_and_a_good_one_is_not(lab, repo):
     state = lab.run(repo, *steps, verify=verify, **study)
     assert lab.statuses() == ["pruned", "keep"]
     assert "step 4 with 50" in state.experiments[1].reason
+    assert state.experiments[1].runs[0].details["curve"]["value"]["values"] == [50] * 4

@@ -160,11 +160,12 @@ class RunWatch:
             for name in self.changed_inputs[:1]:
                 spoiled = Finding(f"The linked input {name} changed during the run.", "rejected")
                 writer.append(recorded("core", spoiled, run.experiment, run.key))
-            if run.outcome == RunOutcome.EXITED:
-                output = Output(writer.log.blobs, run)
-                for name, verifier in self._recorder.plugins.rules.verifiers.items():
-                    if finding := verifier.read(state, run, output):
-                        writer.append(recorded(name, finding, run.experiment, run.key))
+            output, exited = Output(writer.log.blobs, run), run.outcome == RunOutcome.EXITED
+            unfinished = run.outcome in (RunOutcome.PRUNED, RunOutcome.TIMEOUT)
+            for name, verifier in self._recorder.plugins.rules.verifiers.items():
+                wanted = exited or (unfinished and getattr(verifier, "reads_unfinished", False))
+                if wanted and (finding := verifier.read(state, run, output)):
+                    writer.append(recorded(name, finding, run.experiment, run.key))
 
     def _poll(self, cancel: threading.Event) -> RunFinished | None:
         if (status := self._ask(cancel)) is None:

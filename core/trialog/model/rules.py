@@ -69,6 +69,9 @@ class Output:
 class Verifier:
     """Looks at proposals and runs. Override the methods that apply."""
 
+    #: Whether `read` also gets the runs that timed out or were ended early.
+    reads_unfinished = False
+
     def inspect(self, state: State, experiment: Experiment) -> Finding | None:
         """Look at a proposal before it costs a run."""
         return None

@@ -52,6 +52,8 @@ class _Curves:
 class CurveVerifier(_Curves, trialog.Verifier):
     """Records the learning curve that a verify run printed."""
 
+    reads_unfinished = True
+
     def read(
         self, state: trialog.State, run: trialog.Run, output: trialog.Output
     ) -> trialog.Finding | None:
@@ -131,7 +133,8 @@ class CurveStop(_Curves):
             return None
         usual, level = known.usual(at), line.level(at)
         bar = min(bar, usual - (settings.margin or 0.0) * abs(usual))
-        if max(level, *line.values[-settings.patience :]) >= bar:
+        # A spike can sink the level, so the latest points must each be well behind too.
+        if level >= bar or max(line.values[-settings.patience :]) >= (bar + usual) / 2:
             return None
         mine = _words(WORST if line.values[-1] == WORST else level, known.sign)
         return (

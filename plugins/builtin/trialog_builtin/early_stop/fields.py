@@ -10,8 +10,8 @@ _TOKEN = re.compile(
     r"(?P<clock>\d+(?::\d\d)+|\d+-\d\d-\d+|\d+/\d+/\d+)"
     r"|(?P<done>\d+) ?(?:/|of) ?(?P<total>\d+)(?![\w.])"
     rf"|(?P<number>{_NUMBER})(?P<unit>%| ?(?:[mun]?s|it/s|s/it)\b|[a-z]\w*|)"
-    r"|(?P<word>[a-z_](?:\w|[-/.@](?=[a-z_])|[-@](?=\d))*)"
-    r"|(?P<stop>[|,;{}\t])"
+    r"|(?P<word>[a-z_](?:\w|[-/.@](?=[a-z_])|'s\b|[-@](?=\d))*)"
+    r"|(?P<stop>[|,;{}\t]|- )"
 )
 _COUNTER = re.compile(rf"(?:\w+[ _/.])?(?:(?P<epoch>epochs?|ep)|(?P<step>{_STEP}))")
 # These say how the run is set up or how fast it goes, not how well.
@@ -25,8 +25,9 @@ _LONGEST_NAME = 40
 class Fields:
     """What one line holds.
 
-    `counters` has `epoch` and `step`, with `epochs` if their total is given, and `share`: how far
-    a bar, a percentage or `step 3/10` has come. `values` has the other numbers that have names.
+    `counters` may have `step`, `epoch`, `epochs` (their total), `epochs done` (with a fraction)
+    and `share`: how far a bar, a percentage or `step 3/10` has come. `values` has the other numbers
+    that have names.
     """
 
     def __init__(self, line: str) -> None:
@@ -45,7 +46,7 @@ class Fields:
                 first = token.start() < 8 and not line[: token.start()].strip("[ ")
                 if first and line[token.end() : token.end() + 1] in ("]", ":"):
                     name = "step"
-                self._number(name, value, token["unit"])
+                self._number(name, value, token["unit"], whole="." not in token["number"])
 
     def _fraction(self, name: str, done: float, total: float) -> None:
         if not (isfinite(total) and done <= total and total):
@@ -56,13 +57,14 @@ class Fields:
         elif counter or not name or "share" not in self.counters:
             self.counters |= {"step": done, "share": done / total}
 
-    def _number(self, name: str, value: float, unit: str) -> None:
+    def _number(self, name: str, value: float, unit: str, whole: bool) -> None:
         counter = _COUNTER.fullmatch(name)
         if unit == "%" and (counter or not name or name.endswith("progress")):
             if 0 <= value <= 100:
                 self.counters.setdefault("share", value / 100)
         elif counter:
             if not unit and 0 <= value < 1e15:
-                self.counters.setdefault("epoch" if counter["epoch"] else "step", value)
+                kind = "step" if counter["step"] else "epoch" if whole else "epochs done"
+                self.counters.setdefault(kind, value)
         elif name and unit in ("", "%") and not _NO_RESULT.search(name):
             self.values.setdefault(name, value)

@@ -111,13 +111,13 @@ class Reader:
 def _places(counters: dict[str, float]) -> Iterator[tuple[str, float]]:
     """Where a line stands on each axis. Within an epoch, a bar tells how far it has come."""
     yield from ((axis, counters[axis]) for axis in ("share", "step") if axis in counters)
-    if "epoch" in counters:
-        epoch = counters["epoch"]
-        if epoch.is_integer():
-            epoch += counters.get("share", 1.0) - 1
-        yield "epoch", epoch + ("epochs" not in counters and counters["epoch"].is_integer())
+    if "epochs done" in counters:
+        yield "epoch", counters["epochs done"]
+    elif "epoch" in counters:
+        epoch = counters["epoch"] + counters.get("share", 1.0)  # as if they were counted from 0
+        yield "epoch", epoch if "share" in counters else counters["epoch"]
         if "epochs" in counters:
-            yield "share of epochs", epoch / counters["epochs"]
+            yield "share of epochs", (epoch - 1) / counters["epochs"]
 
 
 class _Track:

@@ -8,7 +8,7 @@ import trialog
 @trialog.hookimpl
 def trialog_policies() -> dict[str, Callable[[trialog.Context], trialog.Policy]]:
     from .climb import Climb
-    from .pareto import ParetoSearch
+    from .pareto.policy import ParetoSearch
     from .population import Population
     from .tree import Tree
 
@@ -17,6 +17,6 @@ def trialog_policies() -> dict[str, Callable[[trialog.Context], trialog.Policy]]
 
 @trialog.hookimpl
 def trialog_judges() -> dict[str, Callable[[trialog.Context], trialog.Judge]]:
-    from .pareto import ParetoJudge
+    from .pareto.judge import ParetoJudge
 
     return {"pareto": ParetoJudge}

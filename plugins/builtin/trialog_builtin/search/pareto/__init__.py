@@ -1,0 +1,1 @@
+"""The `pareto` policy and the `pareto` judge."""
