@@ -8,33 +8,52 @@ from trialog.model.errors import TrialogError, UsageError
 from trialog.project import Project
 from trialog_kit import audit as checks
 from trialog_kit import recovery
-from trialog_kit.apply import apply_keeps
+from trialog_kit.apply import apply_keeps, proved_line
 from trialog_kit.terminal.arguments import JsonOption, StudyArgument, locate
 from trialog_kit.terminal.groups import help_group
 from trialog_kit.terminal.output import plain, print_json
+from trialog_kit.terminal.words import how_proved, listed
 
 
 @help_group("Start here", 6)
 def apply(
     study: StudyArgument = None,
     squash: Annotated[bool, typer.Option("--squash", help="Make one commit in all.")] = False,
+    unproved: Annotated[
+        bool, typer.Option("--unproved", help="Also commit the steps that are not proved.")
+    ] = False,
 ) -> None:
-    """Commit a study's keeps onto your branch. A conflict changes nothing."""
+    """Commit a study's proved keeps onto your branch. A conflict changes nothing."""
     project, log, id = locate(study)
     if not study and not project.in_session:  # a report or an import has nothing to apply
-        id = log.latest(lambda it: it["mode"] == "loop" or (it["kept"] and it["mode"] != "import"))
+        id = log.latest(
+            lambda it: (
+                it["mode"] == "loop"
+                or ((it["kept"] or it["provisional"]) and it["mode"] != "import")
+            )
+        )
     state = log.replay(id)
     if not study and (source := log.source(id)):
         raise UsageError(
             f"You have no study of your own, and {state.name} came from {source}. To apply that "
             f"one, name it: trialog apply {id[:8]}"
         )
-    subjects = apply_keeps(project, state, squash)
+    subjects = apply_keeps(project, state, squash, unproved)
     for subject in subjects:
         print(plain(f"Applied: {subject}"))
+    line = state.lineage() if unproved else proved_line(state)
+    if subjects and (how := how_proved(line[1:])):
+        print(how)
     if not subjects:
-        why = "Your branch has every keep already" if state.champion else "Nothing was kept"
+        nothing = "Nothing is proved" if state.champion else "Nothing was kept"
+        why = "Your branch has every keep already" if line[1:] else nothing
         typer.echo(f"{why}, so there is nothing to apply from {state.name}.", err=True)
+    if left := [it for it in state.lineage()[1:] if it not in line]:
+        typer.echo(
+            f"Left out, since not proved: {listed(left)}. Prove them with `trialog confirm "
+            f"{state.name}`, or take them as they are with --unproved.",
+            err=True,
+        )
 
 
 @help_group("Look at the record")

@@ -20,6 +20,7 @@ from .model.agents import Turn as Turn
 from .model.agents import TurnResult as TurnResult
 from .model.bench import Bench as Bench
 from .model.bench import Finisher as Finisher
+from .model.bench import Prover as Prover
 from .model.bench import Starter as Starter
 from .model.bench import Stop as Stop
 from .model.compute import Backend as Backend
@@ -34,14 +35,17 @@ from .model.errors import TrialogError as TrialogError
 from .model.errors import UsageError as UsageError
 from .model.fold import fold as fold
 from .model.rules import Choice as Choice
+from .model.rules import Combine as Combine
 from .model.rules import EarlyStop as EarlyStop
 from .model.rules import Finding as Finding
 from .model.rules import Judge as Judge
 from .model.rules import Output as Output
 from .model.rules import Policy as Policy
 from .model.rules import Probe as Probe
+from .model.rules import Reviewer as Reviewer
 from .model.rules import Verdict as Verdict
 from .model.rules import Verifier as Verifier
+from .model.rules import Withdraw as Withdraw
 from .model.state import Experiment as Experiment
 from .model.state import Run as Run
 from .model.state import Session as Session

@@ -31,7 +31,9 @@ class Status(StoredName):
 
     PENDING = "pending"
     BASELINE = "baseline"
+    PROVISIONAL = "provisional"  # built upon, and not proved yet
     KEEP = "keep"
+    WITHDRAWN = "withdrawn"  # it was provisional, and is built upon no longer
     DISCARD = "discard"
     DONE = "done"  # it ran, in a study that judges nothing
     CRASH = "crash"
@@ -43,6 +45,13 @@ class Status(StoredName):
     DUPLICATE = "duplicate"
     CONFLICT = "conflict"
     CANCELLED = "cancelled"
+
+
+class Proof(StoredName):
+    """How fresh runs have shown that a keep belongs."""
+
+    ALONE = "alone"  # against the step before it
+    TOGETHER = "together"  # only as one of several steps
 
 
 class Purpose(StoredName):
@@ -206,7 +215,7 @@ class StopRequested(Event, frozen=True, kw_only=True):
 
 
 class StudyConfirmed(Event, frozen=True, kw_only=True):
-    """Baseline and champion were measured afresh. A positive gain is an improvement."""
+    """The baseline and `champion` were measured afresh. A positive gain is an improvement."""
 
     kind = "study.confirmed"
     champion: int
@@ -216,6 +225,9 @@ class StudyConfirmed(Event, frozen=True, kw_only=True):
     level: float  # the interval's stated coverage
     runs: int
     text: str
+    before: float | None = None  # the baseline's mean in these runs
+    after: float | None = None
+    proved: bool = False  # `champion` is the study's result from here on
 
 
 class StudyStopped(Event, frozen=True, kw_only=True):
@@ -343,6 +355,20 @@ class DecisionMade(Event, frozen=True, kw_only=True):
     followup: Purpose | None = None  # repair or resolve: work for an agent
 
 
+class DecisionRevised(Event, frozen=True, kw_only=True):
+    """Later evidence changed a decided experiment. An empty `reason` leaves the earlier one."""
+
+    kind = "decision.revised"
+    version = 2  # a release that passed over it would apply a withdrawn change
+    experiment: int
+    status: Status
+    reason: str = ""
+    proof: Proof | None = None
+    evidence: dict[str, Any] = {}  # added to the decision's
+    flags: tuple[str, ...] = ()
+    followup: Purpose | None = None  # merge: carry it over to the champion. Or resolve
+
+
 class StepStarted(Event, frozen=True, kw_only=True):
     """A workflow began a step. `study` is the id of the child study that the step drives."""
 
@@ -361,6 +387,7 @@ class StepCharged(Event, frozen=True, kw_only=True):
     priced_turns: int
     unpriced_turns: int
     tokens: int | None = None
+    runs: int = 0
 
 
 class StepFinished(Event, frozen=True, kw_only=True):

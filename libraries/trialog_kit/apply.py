@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from trialog.events import Status
 from trialog.model.errors import TrialogError
 from trialog.model.state import Experiment, State
 from trialog.model.summary import number, summarize
@@ -12,8 +13,13 @@ from . import fast_forward, recovery
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
-def apply_keeps(project: Project, state: State, squash: bool = False) -> list[str]:
-    """Commit the champion's keeps onto HEAD and return the subjects. All or nothing."""
+def apply_keeps(
+    project: Project, state: State, squash: bool = False, unproved: bool = False
+) -> list[str]:
+    """Commit the proved keeps onto HEAD and return the subjects. All or nothing.
+
+    With `unproved`, the champion's provisional steps are committed too.
+    """
     project.require_user("apply a study")
     state.require_code()
     git = project.git
@@ -27,7 +33,7 @@ def apply_keeps(project: Project, state: State, squash: bool = False) -> list[st
     own_git_dir = git.root / git.text("rev-parse", "--git-dir")
     if any((own_git_dir / name).exists() for name in _UNFINISHED):
         raise TrialogError("A merge or rebase is under way. Finish it, then apply again.")
-    line = state.lineage()
+    line = state.lineage() if unproved else proved_line(state)
     done = _applied(project, state)
     start = max((index for index, it in enumerate(line) if it.number in done), default=0)
     line = line[start:]
@@ -51,6 +57,14 @@ def apply_keeps(project: Project, state: State, squash: bool = False) -> list[st
     return subjects
 
 
+def proved_line(state: State) -> list[Experiment]:
+    """The baseline and the keeps that `apply` offers."""
+    line, last = state.lineage(state.best), state.confirmed
+    # A keep with no proof stands on its judge's word, which a failed confirmation overrules.
+    denied = line and last and last.champion == state.best and last.low <= 0 and not last.proved
+    return line[:1] if denied and not line[-1].proof and "by-hand" not in line[-1].flags else line
+
+
 def _applied(project: Project, state: State) -> set[int]:
     marker = f"Trialog-Experiment: {state.id}/"
     messages = project.git.text(
@@ -71,6 +85,10 @@ def _message(state: State, old: Experiment, new: Experiment, keeps: list[Experim
     if flags := sorted({flag for keep in keeps for flag in keep.flags}):
         result += f" ({', '.join(flags)})"
     trailer = f"Trialog-Experiment: {state.id}/{new.number}"
+    if any(keep.proof or keep.status == Status.PROVISIONAL for keep in keeps):
+        several = len(keeps) > 1
+        proofs = (f"#{it.number} " * several + (it.proof or "unproved") for it in keeps)
+        trailer += f"\nTrialog-Proof: {', '.join(proofs)}"
     return "\n\n".join(
         filter(None, [subject, body, result if new.value is not None else "", trailer])
     )

@@ -3,7 +3,12 @@
 from trialog.engine.decision import failed as failed
 from trialog.git.setup_key import LOCK_FILES as LOCK_FILES
 from trialog.git.worktree import TOOL_CACHES as TOOL_CACHES
+from trialog.model.budgets import run_seconds as run_seconds
+from trialog.model.budgets import runs_left as runs_left
+from trialog.model.budgets import turn_seconds as turn_seconds
 from trialog.model.errors import suggest as suggest
+from trialog.model.revisions import merging as merging
+from trialog.model.revisions import withdrawal as withdrawal
 from trialog.model.scope import editable as editable
 from trialog.model.scope import matches as matches
 from trialog.model.summary import describe as describe

@@ -1,11 +1,14 @@
 """Runs outside the loop, for starters, finishers, workflows and commands such as `confirm`."""
 
+import time
 from collections.abc import Sequence
 from hashlib import sha256
 from itertools import count
+from math import inf
 
-from ..events import PluginEvent, RunOutcome, StudyConfirmed, StudyWarned
+from ..events import DecisionRevised, PluginEvent, RunOutcome, StudyConfirmed, StudyWarned
 from ..model import budgets
+from ..model.bench import Stop
 from ..model.errors import InfrastructureError, TrialogError
 from ..model.rules import Probe
 from ..model.state import RESULTS, Run, State
@@ -14,14 +17,18 @@ from .recorder import Recorder
 
 
 class Interrupted(TrialogError):
-    """Work on the bench was stopped on request."""
+    """Work on the bench was stopped, on request or by `max_runs`."""
+
+    def __init__(self, stop: Stop) -> None:
+        super().__init__(stop.text)
+        self.stop = stop
 
 
 class StudyBench:
     """The implementation of `Bench`. The caller holds the study's lock."""
 
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder, self._writer = recorder, recorder.writer
+    def __init__(self, recorder: Recorder, budgeted: bool = True) -> None:
+        self._recorder, self._writer, self._budgeted = recorder, recorder.writer, budgeted
 
     @property
     def state(self) -> State:
@@ -36,6 +43,8 @@ class StudyBench:
         for attempt in count():
             key = f"{state.id}-{mark}-{attempt}"
             if key not in self.state.runs:
+                if self._budgeted and (stop := budgets.out_of_runs(self.state)):
+                    raise Interrupted(stop)
                 rules = self._recorder.plugins.rules
                 self._writer.append(runs.request(self.state, rules, probe, commit=commit, key=key))
             run = self.state.runs[key]
@@ -45,11 +54,14 @@ class StudyBench:
                 break
         return run
 
-    def record(self, event: PluginEvent | StudyConfirmed | StudyWarned) -> None:
-        self._writer.append(event)
+    def record(self, *events: PluginEvent | DecisionRevised | StudyConfirmed | StudyWarned) -> None:
+        self._writer.append(*events)
+
+    def runs_left(self) -> float:
+        return budgets.runs_left(self.state, time.time()) if self._budgeted else inf
 
     def without(self, keeps: Sequence[int]) -> str | None:
-        git, line = self._recorder.project.git, self.state.lineage()
+        git, line = self._recorder.project.git, self.state.lineage(self.state.best)
         commit = line[-1].commit or ""
         for before, keep in reversed(list(zip(line, line[1:], strict=False))):
             if keep.number in keeps:
@@ -72,7 +84,7 @@ class StudyBench:
             watch.record(finished)
         runs.clean_up(recorder.plugins.backend, run.key)
         if run.outcome == RunOutcome.CANCELLED:
-            raise Interrupted(budgets.STOPPED.text)
+            raise Interrupted(budgets.STOPPED)
         state = self.state
         if stop := budgets.hopeless(state, state.run_failures, "backend-failed"):
             raise InfrastructureError(stop.text, "stop")

@@ -7,7 +7,7 @@ from ..events import DecisionMade, Event, Purpose, RunOutcome, Status, Verificat
 from ..model.bench import Stop
 from ..model.errors import TrialogError
 from ..model.rules import Finding, Probe, Verdict
-from ..model.state import RESULTS, Experiment, Run, State
+from ..model.state import RESULTS, Experiment, Run, State, StudyKind
 from ..plugins.selection import Rules
 
 
@@ -20,25 +20,30 @@ class Store:
 
 @dataclass(frozen=True)
 class Merge:
-    """A step of the planner: measure a winner over a former champion on the present one."""
+    """A step of the planner: try the changes of other experiments on the champion.
 
-    experiment: int
-    reason: str
-    value: float | None
+    They are a winner over a former champion, with the `verdict` on it; a withdrawn step that is
+    carried over; or several near misses.
+    """
+
+    sources: tuple[int, ...]
+    verdict: Verdict | None = None
 
 
 Need = Store | Probe | Merge | Stop
+_FAILURES = (Status.CRASH, Status.TIMEOUT, Status.NO_METRIC, Status.PRUNED, Status.REJECTED)
 
 
 def advance(state: State, rules: Rules, experiment: Experiment) -> Need:
     """What an experiment needs next, given that none of its runs is in flight."""
-    if experiment.veto:
-        return _unjudged(state, rules, experiment, *experiment.veto)
+    last = experiment.runs[-1] if experiment.runs else None
+    failure = failed(state, last) if last and last.subject == experiment.number else None
+    if last and failure and _may_be_flake(last, failure[0]) and _retries(state, rules, experiment):
+        return Probe()
+    if ending := experiment.veto or failure:
+        return _unjudged(state, rules, experiment, *ending)
     if experiment.number and not experiment.runs and (early := _screen(state, rules, experiment)):
         return early
-    last = experiment.runs[-1] if experiment.runs else None
-    if last and last.subject == experiment.number and (failure := failed(state, last)):
-        return _unjudged(state, rules, experiment, *failure)
     if broken := _broken_control(state, experiment):
         return broken
     if not state.config.direction:
@@ -56,7 +61,7 @@ def advance(state: State, rules: Rules, experiment: Experiment) -> Need:
     if rival and not verdict.keep:
         return Store((decided(experiment.number, Status.DISCARD, verdict),))
     if rival and rival.number != state.champion and verdict.promote:
-        return Merge(experiment.number, verdict.reason, verdict.value)
+        return Merge((experiment.number,), verdict)
     for name, verifier in rules.verifiers.items():
         answer = verifier.gate(state, experiment)
         if isinstance(answer, Probe):
@@ -65,7 +70,19 @@ def advance(state: State, rules: Rules, experiment: Experiment) -> Need:
             return Store((recorded(name, answer, experiment.number),))
     if rival is None:
         return Store((decided(0, Status.BASELINE, replace(verdict, keep=True, promote=True)),))
-    return Store((decided(experiment.number, Status.KEEP, verdict),))
+    unproved = rules.prover and verdict.promote and state.kind is StudyKind.LOOP
+    status = Status.PROVISIONAL if unproved else Status.KEEP
+    return Store((decided(experiment.number, status, verdict),))
+
+
+def _may_be_flake(run: Run, status: Status) -> bool:
+    exited = run.purpose == "verify" and run.outcome == RunOutcome.EXITED and not run.touched
+    return exited and status in (Status.CRASH, Status.NO_METRIC)
+
+
+def _retries(state: State, rules: Rules, experiment: Experiment) -> bool:
+    retry = getattr(rules.judge, "retry", None)
+    return bool(state.config.direction and retry and retry(state, experiment))
 
 
 def recorded(
@@ -122,11 +139,20 @@ def _screen(state: State, rules: Rules, experiment: Experiment) -> Store | None:
     )
     if findings:
         return Store(findings)
-    if (twin := state.trees.get(experiment.tree or "", experiment.number)) != experiment.number:
-        return _unjudged(
-            state, rules, experiment, Status.DUPLICATE, f"The same files as experiment {twin}."
-        )
-    return None
+    twin = state.experiments[state.trees.get(experiment.tree or "", experiment.number)]
+    if twin is experiment or _second_chance(state, twin):
+        return None
+    reason = f"The same files as experiment {twin.number}."
+    return _unjudged(state, rules, experiment, Status.DUPLICATE, reason)
+
+
+def _second_chance(state: State, twin: Experiment) -> bool:
+    """Whether these files were run for one experiment only, which bad luck may have ended."""
+    noisy = len({run.value for run in state.experiments[0].measurements[:5]}) > 1
+    unlucky = twin.status == Status.DISCARD and noisy and len(twin.measurements) == 1
+    if not (unlucky or (twin.runs and twin.status in _FAILURES)):
+        return False
+    return sum(it.tree == twin.tree and bool(it.runs) for it in state.experiments.values()) == 1
 
 
 def rival_of(state: State, experiment: Experiment) -> Experiment | None:

@@ -12,16 +12,20 @@ from ..diagnostics import logger
 from ..events import StudyStopped
 from ..git import inputs
 from ..git.turn_checkout import TurnCheckout
+from ..model import revisions
 from ..model.bench import Stop
 from ..model.budgets import STOPPED
 from ..model.errors import InfrastructureError, TrialogError
-from . import proposals
+from ..model.state import State
+from . import merges, proposals
 from .bench import Interrupted, StudyBench
 from .decision import Merge, Store, advance
 from .planner import Action, StartTurn, next_step
 from .recorder import TICK, Recorder, bugs_explained
 from .runs import RunWatch, clean_up
 from .turns import LoopTurn, end_dead_turns
+
+_AGENT_STOPS = ("agent-failed", "empty-proposals", "same-rejection", "unmetered")
 
 
 @dataclass
@@ -78,7 +82,7 @@ class Loop:
     def _loop(self, propose: bool) -> Stop:
         while not self._recorder.halt.is_set():
             step = self._step(propose)
-            self._follow_champion()
+            self._follow_best()
             if isinstance(step, Stop):
                 return step
             self._watch_runs()
@@ -97,7 +101,7 @@ class Loop:
             return step
         events = list(step.events) if isinstance(step, Store) else []
         if isinstance(step, Merge):
-            events = proposals.merge(self._project.git, state, rules, step)
+            events = merges.merge(self._project.git, state, rules, step)
         with self._writer.transaction() as state:
             if events and state.seq == planned_at:
                 self._writer.append(*events)
@@ -169,11 +173,11 @@ class Loop:
                 else:
                     task.worker.supervise()
 
-    def _follow_champion(self, again: bool = False) -> None:
+    def _follow_best(self, again: bool = False) -> None:
         state = self._writer.state
-        if state.champion is not None and (again or state.champion != self._branched):
-            self._branched = state.champion
-            proposals.follow_champion(self._project, self._writer)
+        if state.best is not None and (again or state.best != self._branched):
+            self._branched = state.best
+            proposals.follow_best(self._project, self._writer)
 
     def _on_bench(self, calls: list[Callable[[StudyBench], Stop | None]]) -> Stop | None:
         """Call starters or finishers in order, up to the first reason to stop."""
@@ -181,8 +185,8 @@ class Loop:
             for call in calls:
                 if isinstance(stop := call(StudyBench(self._recorder)), Stop):
                     return stop
-        except Interrupted:
-            return STOPPED
+        except Interrupted as error:
+            return error.stop
         except InfrastructureError as error:
             return Stop("backend-failed", False, str(error))
         return self._check_inputs() if calls else None
@@ -193,17 +197,35 @@ class Loop:
         while self._tasks:
             if trouble := self._collect(None):
                 logger().warning(f"{trouble.text} A job may be left: run `trialog stop` again.")
-        if stop.finished and stop.reason != "idle" and self._propose:
-            stop = self._on_bench([finisher.finish for finisher in self._plugins.finishers]) or stop
+        stop = self._finish(stop) or stop
         if stop.reason == "inputs-changed":
             self._decide_vetoed()
-        self._follow_champion(again=True)
+        self._follow_best(again=True)
         with self._writer.transaction() as state:
-            orderly = stop.finished or stop.reason == "idle"
-            if not (orderly and state.open_experiments):  # or someone has just proposed by hand
+            orderly = stop.finished or stop.reason in ("idle", *_AGENT_STOPS)
+            if not (orderly and self._more_to_do(state)):
                 self._writer.append(
                     StudyStopped(reason=stop.reason, finished=stop.finished, text=stop.text)
                 )
+
+    def _finish(self, stop: Stop) -> Stop | None:
+        """Call the finishers. If only the agent cannot go on, what it found is still proved."""
+        if not self._propose:
+            return None
+        prover, finishers = self._plugins.rules.prover, self._plugins.finishers
+        if not stop.finished or stop.reason == "idle":
+            finishers = [prover] if prover and stop.reason in _AGENT_STOPS else []
+        for finisher in finishers:
+            trouble = self._on_bench([finisher.finish])
+            if trouble or revisions.merging(self._writer.state):
+                return trouble
+        return None
+
+    def _more_to_do(self, state: State) -> bool:
+        """Whether a finisher has withdrawn a step, or someone has just proposed by hand."""
+        waiting = state.open_experiments or revisions.merging(state)
+        step = next_step(state, self._plugins.rules, time.time(), False) if waiting else STOPPED
+        return not isinstance(step, Stop)
 
     def _decide_vetoed(self) -> None:
         state, rules = self._writer.state, self._plugins.rules

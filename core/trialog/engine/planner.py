@@ -6,14 +6,16 @@ from random import Random
 from msgspec.structs import replace
 
 from ..events import Origin, Purpose
-from ..model import budgets
+from ..model import budgets, revisions
 from ..model.bench import Stop
 from ..model.errors import TrialogError
-from ..model.rules import Choice, Probe
+from ..model.rules import Choice, Combine, Probe, Withdraw
 from ..model.state import Experiment, Session, State, StudyKind
 from ..plugins.selection import Rules
 from . import decision, runs
 from .decision import Merge, Store
+
+_ASSURED_RUNS, _MOST_RUNS = 4, 250  # for one experiment
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def next_step(state: State, rules: Rules, now: float, propose: bool = True) -> A
         return stop
     judged = state.config.direction is not None
     waiting = {run.experiment for run in state.open_runs.values()}
-    blocked = False
+    blocked, over_budget = False, None
     for experiment in state.open_experiments.values():
         if experiment.number in waiting or (
             judged and experiment.number and state.champion is None
@@ -47,25 +49,88 @@ def next_step(state: State, rules: Rules, now: float, propose: bool = True) -> A
         need = decision.advance(state, rules, experiment)
         if not isinstance(need, Probe):
             return need
-        if (slot := _free_slot(state, experiment, now)) is not None:
+        if stop := _over_budget(state, rules, experiment, need, now):
+            over_budget = stop  # the experiment stays open, for `resume`
+        elif (slot := _free_slot(state, experiment, now)) is not None:
             return Store(
                 (runs.request(state, rules, need, slot=slot, experiment=experiment.number),)
             )
-        blocked = True
+        else:
+            blocked = True
     idle = not (blocked or state.open_runs or turns(state))
+    if over_budget:
+        return over_budget if idle else None
     if judged and state.champion is None:
         return Stop("baseline-failed", False, state.experiments[0].reason) if idle else None
+    if carried := revisions.to_carry_over(state):  # one at a time, and before anything new
+        return None if state.open_experiments else Merge((carried[0],))
     if not propose:
         finished = state.kind is not StudyKind.LOOP
         stop = budgets.reached(state) or Stop("idle", finished, "Nothing is waiting.")
         return stop if idle else None
-    if end := (
+    end = (
         budgets.reached(state)
         or budgets.exhausted(state, now)
+        or budgets.reserved(state, now + budgets.turn_seconds(state), _reserve(state, rules))
         or budgets.hopeless(state, state.turn_failures, "agent-failed")
-    ):
+    )
+    if not blocked and (step := _review(state, rules, now, ending=idle and end is not None)):
+        return step
+    if end:
         return end if idle else None
     return _next_turn(state, rules, idle) if _may_start_turn(state, blocked, now) else None
+
+
+def _reserve(state: State, rules: Rules) -> int:
+    """The runs that are set aside for the proof."""
+    config = state.config
+    limited = config.max_runs or config.max_time or config.max_cost
+    return rules.prover.runs_needed(state) if rules.prover and limited else 0
+
+
+def _over_budget(
+    state: State, rules: Rules, experiment: Experiment, probe: Probe, now: float
+) -> Stop | None:
+    """Why an experiment gets no further run. Its turn is paid for, so it always gets a few."""
+    if len(since := [run for run in experiment.runs if run.started >= state.resumed]) >= _MOST_RUNS:
+        text = (
+            f"Experiment {experiment.number} is undecided after {_MOST_RUNS} runs. Check the judge "
+            f"{state.config.judge} and the verifiers, and resume."
+        )
+        return Stop("undecided", False, text)
+    if sum(run.purpose == probe.purpose for run in since) >= _ASSURED_RUNS:
+        reserve = _reserve(state, rules) if probe.purpose == "verify" else 0
+        return budgets.out_of_runs(state) or budgets.reserved(state, now, reserve)
+    return budgets.out_of_runs(state)
+
+
+def _review(state: State, rules: Rules, now: float, ending: bool) -> Action | None:
+    """What the judge wants done about earlier decisions, if that can be done now."""
+    review = getattr(rules.judge, "review", None)
+    reviewing = any(run.experiment is None for run in state.open_runs.values())
+    if not review or reviewing or revisions.merging(state):
+        return None
+    if budgets.runs_left(state, now, _reserve(state, rules)) < 1:
+        return None
+    match review(state, ending):
+        case Withdraw(reasons):
+            return Store(tuple(revisions.withdrawal(state, reasons)))
+        case Combine(experiments):
+            return Merge(experiments)
+        case Probe() as probe if state.review_runs < _MOST_RUNS and _slot_0_is_free(state, now):
+            return Store((runs.request(state, rules, probe),))
+    return None
+
+
+def _slot_0_is_free(state: State, now: float) -> bool:
+    """A review's runs all take the first slot, so that like is compared with like."""
+    return not _must_wait(state, now) and all(run.slot for run in state.open_runs.values())
+
+
+def _must_wait(state: State, now: float) -> bool:
+    """Whether no run may start now, in any slot."""
+    busy = _exclusive(state) and bool(state.open_runs or turns(state))
+    return busy or budgets.pausing(state, state.run_failures, now)
 
 
 def turns(state: State) -> list[Session]:
@@ -79,9 +144,7 @@ def _exclusive(state: State) -> bool:
 
 
 def _free_slot(state: State, experiment: Experiment, now: float) -> int | None:
-    if budgets.pausing(state, state.run_failures, now):
-        return None
-    if _exclusive(state) and (state.open_runs or turns(state)):
+    if _must_wait(state, now):
         return None
     busy = {run.slot for run in state.open_runs.values()}
     # All runs for one decision share a slot, so that like is compared with like.

@@ -3,24 +3,28 @@
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from ..events import Event, Origin, ProposalMade, Purpose, Status, StudyWarned, VerificationRecorded
+from ..events import (
+    Event,
+    Origin,
+    ProposalMade,
+    Status,
+    StudyWarned,
+    VerificationRecorded,
+)
 from ..git.commands import Git, GitError
 from ..git.edits import Edit, find_edits, store_edits
 from ..git.worktree import Worktree
 from ..model.config import Config
-from ..model.rules import Verdict
 from ..model.scope import matches, protected
-from ..model.state import Experiment, State
+from ..model.state import Experiment
 from ..model.text import strip_ansi
-from ..plugins.selection import Rules
 from ..project import Project
 from ..store.secrets import MASK
 from ..store.writer import StudyWriter
-from .decision import Merge, author, decided
 
 MOST_FILES = 10_000
 _LEFT_OUT_BYTES = 10**7  # of the files that are kept although they are not proposed
@@ -196,47 +200,10 @@ def veto(number: int, status: Status, reason: str, flags: tuple[str, ...] = ()) 
     )
 
 
-def merge(git: Git, state: State, rules: Rules, step: Merge) -> list[Event]:
-    """Carry a stale winner's change over to the champion, as a new experiment."""
-    winner, champion = state.experiments[step.experiment], state.experiments[state.champion or 0]
-    rival, number = state.experiments[winner.origin.rival or 0], state.next_number
-    tree = git.transplant(champion.commit or "", rival.commit or "", winner.commit or "")
-    moved = f"It beat experiment {rival.number}, but {champion.number} is now the champion"
-    verdict = Verdict(False, moved, step.value, {"verdict": step.reason})
-    if tree is None:
-        again = (
-            winner.origin.purpose != Purpose.RESOLVE and author(state, winner)[0] in rules.agents
-        )
-        verdict = replace(verdict, reason=f"{moved}, and the two changes conflict.")
-        return [
-            decided(winner.number, Status.CONFLICT, verdict, Purpose.RESOLVE if again else None)
-        ]
-    origin = Origin(
-        purpose=Purpose.MERGE,
-        parents=(champion.number, winner.number),
-        rival=champion.number,
-        follows=winner.number,
-        direction=winner.origin.direction,
-        tag=winner.origin.tag,
-    )
-    reason = f"{moved}, so experiment {number} measures the two together."
-    return [
-        decided(winner.number, Status.DISCARD, replace(verdict, reason=reason, flags=("merged",))),
-        propose(
-            *(git, state.id, number, tree),
-            parents=[champion, winner],
-            rival=champion,
-            origin=origin,
-            description=winner.description,
-            hypothesis=winner.hypothesis,
-        ),
-    ]
-
-
-def follow_champion(project: Project, writer: StudyWriter) -> None:
-    """Move the study's branch to the champion, or warn once that it stays behind."""
+def follow_best(project: Project, writer: StudyWriter) -> None:
+    """Move the study's branch to its result, or warn once that it stays behind."""
     state = writer.state
-    commit, name = state.experiments[state.champion or 0].commit or "", f"trialog/{state.name}"
+    commit, name = state.experiments[state.best or 0].commit or "", f"trialog/{state.name}"
     ours = {state.experiments[number].commit or "" for number in (0, *state.keeps)}
     if refusal := project.git.set_branch(state.id, name, commit, ours):
         text = f"The branch {name} does not follow the champion: {refusal}. `apply` still works."

@@ -141,10 +141,8 @@ class RunWatch:
         if self._waiting not in ("", self._reported):
             self._reported = self._waiting
             logger().warning(f"Run {run.key} is waiting: {self._waiting}")
-        control = run.subject in (None, 0, state.champion) or run.experiment not in (
-            None,
-            run.subject,
-        )
+        earlier = run.subject in (None, 0, state.champion) or run.subject in state.keeps
+        control = earlier or run.experiment not in (None, run.subject)
         if run.purpose == "verify" and not control and self._began and not self._pruned:
             elapsed, text = time.monotonic() - self._began, self._output.decode(errors="replace")
             rules = self._recorder.plugins.early_stops

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..events import PluginEvent, StudyConfirmed, StudyWarned
+from ..events import DecisionRevised, PluginEvent, StudyConfirmed, StudyWarned
 from .rules import Probe
 from .state import Run, State
 
@@ -31,8 +31,11 @@ class Bench(Protocol):
         A label that was used before gives that run again, so interrupted work is not repeated.
         """
 
-    def record(self, event: PluginEvent | StudyConfirmed | StudyWarned) -> None:
-        """Append an event to the study."""
+    def record(self, *events: PluginEvent | DecisionRevised | StudyConfirmed | StudyWarned) -> None:
+        """Append events to the study: all of them or none."""
+
+    def runs_left(self) -> float:
+        """About how many more runs the budgets allow. They do not bind a command's bench."""
 
     def without(self, keeps: Sequence[int]) -> str | None:
         """A commit of the champion less these keeps of its lineage. None on a conflict."""
@@ -53,3 +56,13 @@ class Finisher(Protocol):
 
     def finish(self, bench: Bench) -> None:
         """Do a finished study's last work. It is called again if the study is resumed."""
+
+
+class Prover(Finisher, Protocol):
+    """A finisher that turns provisional steps into keeps, or withdraws them.
+
+    After a withdrawal the loop carries the later steps over, and calls `finish` again.
+    """
+
+    def runs_needed(self, state: State) -> int:
+        """How many runs the search must leave of each budget. Pure."""

@@ -1,11 +1,17 @@
 """The budgets and other reasons to start no further turn. Pure."""
 
+from itertools import islice
+from math import inf
+from statistics import median
+
 from .bench import Stop
-from .state import State, Streak
+from .state import State, Streak, StudyKind
 from .summary import count, number
 
 STOPPED = Stop("stopped", False, "Stopped on request.")
 _LONGEST_PAUSE = 600.0
+_RECENT = 9  # runs or turns from which the next one's length is foreseen
+_MOST_RESERVED = 0.4  # of a budget
 
 
 def spent(state: State) -> float:
@@ -20,6 +26,55 @@ def worked(state: State, now: float) -> float:
     return state.elapsed + state.manual_time + running
 
 
+def run_seconds(state: State) -> float:
+    """How long a verify run takes, with queueing and setup. Zero if none has been made."""
+    return median([run.seconds or 0.0 for run in state.measurements[-_RECENT:]] or [0.0])
+
+
+def turn_seconds(state: State) -> float:
+    """How long a good turn takes. Zero if none has been taken."""
+    recent = islice(reversed(state.sessions.values()), _RECENT)
+    return median([it.seconds for it in recent if it.seconds and it.outcome == "ok"] or [0.0])
+
+
+def runs_left(state: State, now: float, reserve: int = 0) -> float:
+    """About how many more runs the budgets allow, if `reserve` runs are set aside."""
+    return min(_runs_left(state, now, reserve).values(), default=inf)
+
+
+def reserved(state: State, now: float, reserve: int) -> Stop | None:
+    """The budget that holds no further run besides the `reserve` for the proof."""
+    for budget, runs in _runs_left(state, now, reserve).items():
+        if runs < 1:
+            text = f"The search has used its share of --{budget}"
+            return Stop(budget, True, text + (", and the proof gets the rest." if reserve else "."))
+    return None
+
+
+def _runs_left(state: State, now: float, reserve: int) -> dict[str, float]:
+    config, budgets = state.config, {}  # each one's size and the part that is used, in runs
+    if config.max_runs:
+        budgets["max-runs"] = float(config.max_runs), float(len(state.runs) + state.child_runs)
+    if (config.max_time or config.max_cost) and state.kind is StudyKind.LOOP:
+        seconds = run_seconds(state)
+        if config.max_time and seconds:
+            budgets["max-time"] = config.max_time / seconds, worked(state, now) / seconds
+        if config.max_cost and (price := seconds * (config.prices.run_hour or 0.0) / 3600):
+            budgets["max-cost"] = config.max_cost / price, spent(state) / price
+    return {
+        budget: size - used - min(reserve, int(size * _MOST_RESERVED))
+        for budget, (size, used) in budgets.items()
+    }
+
+
+def out_of_runs(state: State) -> Stop | None:
+    """The stop once `max_runs` allows no run of any kind."""
+    limit = state.config.max_runs
+    if limit and len(state.runs) + state.child_runs >= limit:
+        return Stop("max-runs", True, f"The budget of {count(limit, 'run')} is spent.")
+    return None
+
+
 def exhausted(state: State, now: float) -> Stop | None:
     """The budget that allows no further turn, in the loop, a session or a workflow."""
     config = state.config
@@ -31,7 +86,7 @@ def exhausted(state: State, now: float) -> Stop | None:
         return Stop("max-tokens", True, f"The budget of {config.max_tokens:,} tokens is spent.")
     if config.max_time and worked(state, now) >= config.max_time:
         return Stop("max-time", True, f"The time limit of {config.max_time:g} s has passed.")
-    return _unmetered(state)
+    return out_of_runs(state) or _unmetered(state)
 
 
 def reached(state: State) -> Stop | None:

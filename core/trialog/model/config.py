@@ -28,12 +28,13 @@ class Resources(Struct, frozen=True, kw_only=True):
 
 
 class Prices(Struct, frozen=True, kw_only=True):
-    """US dollars, for a harness that reports no cost: per million tokens, or per turn."""
+    """US dollars. A harness that reports no cost is priced per million tokens, or per turn."""
 
     input: Price | None = None
     output: Price | None = None
     cached: Price | None = None
     turn: Price | None = None
+    run_hour: Price | None = None  # for an hour of one run
 
 
 class Config(Struct, frozen=True, kw_only=True):
@@ -68,6 +69,7 @@ class Config(Struct, frozen=True, kw_only=True):
     max_cost: Amount | None = None
     max_tokens: Positive | None = None
     max_time: Amount | None = None
+    max_runs: Positive | None = None
     target: Value | None = None
     plateau: Positive | None = None
     prices: Prices = Prices()

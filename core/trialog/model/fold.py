@@ -66,7 +66,7 @@ def _note_withdrawn(state: State, event: ev.NoteWithdrawn) -> None:
 
 
 def _resumed(state: State, event: ev.StudyResumed) -> None:
-    state.stopped, state.stop_requested = None, False
+    state.stopped, state.stop_requested, state.resumed = None, False, state.time
     state.turn_failures = state.run_failures = None
     state.empty_streak = state.rejection_streak = 0
     baseline = state.experiments.get(0)
@@ -109,7 +109,7 @@ def _session_started(state: State, event: ev.SessionStarted) -> None:
         started=state.time,
         clock=clock,
     )
-    state.unpriced_turns += 1
+    state.unpriced_turns, state.review_runs = state.unpriced_turns + 1, 0
     if event.experiment is not None:
         _take(state, event.experiment)
 
@@ -188,9 +188,13 @@ def _run_requested(state: State, event: ev.RunRequested) -> None:
         event.timeout,
         event.artifacts,
         event.hidden,
+        started=state.time,
     )
-    if event.experiment is not None:
+    if event.experiment is None:
+        state.review_runs += event.purpose == "verify"
+    else:
         state.experiments[event.experiment].runs.append(run)
+        state.experiments[event.experiment].veto = None  # a failed run is being tried again
 
 
 def _run_finished(state: State, event: ev.RunFinished) -> None:
@@ -199,6 +203,9 @@ def _run_finished(state: State, event: ev.RunFinished) -> None:
     run.output, run.stdout, run.files = event.output, event.stdout, event.files
     run.host, run.device = event.host, event.device
     run.touched, run.error = event.touched, event.error
+    run.seconds = state.time - run.started if run.started >= state.resumed else run.duration
+    if price := state.config.prices.run_hour:
+        state.cost += price * (run.duration or run.seconds or 0.0) / 3600
     if event.outcome in RESULTS:
         state.run_failures = None
     elif event.outcome in REMEDIES:
@@ -252,14 +259,12 @@ def _decided(state: State, event: ev.DecisionMade) -> None:
     if experiment.status == "pending":
         state.open_experiments.pop(number, None)
         state.decided.append(number)
-    if status == "keep" and experiment.status != "keep":
-        state.keeps.append(number)
-    experiment.status, experiment.reason, experiment.value = status, event.reason, event.value
+    _set_status(state, experiment, status, event.flags)
+    experiment.reason, experiment.value = event.reason, event.value
     experiment.evidence, experiment.draft = event.evidence, False
-    if event.flags:
-        experiment.flags = tuple(dict.fromkeys(experiment.flags + event.flags))
     if event.promoted:
         state.champion = number
+        state.best = state.best if status == ev.Status.PROVISIONAL else number
     if event.followup:
         state.followups[number] = event.followup
     unmeasured = status in ("cancelled", "rejected") and not experiment.measurements
@@ -270,8 +275,44 @@ def _decided(state: State, event: ev.DecisionMade) -> None:
         state.empty_streak = state.empty_streak + 1 if status in EMPTY else 0
         state.since_gain += 1
         _count_rejection(state, experiment)
-    if status == "keep" and "simplification" not in event.flags:
+    if experiment.kept and "simplification" not in event.flags:
         state.since_gain = 0
+
+
+def _set_status(
+    state: State, experiment: Experiment, status: ev.Status, flags: tuple[str, ...]
+) -> None:
+    number, was_kept, experiment.status = experiment.number, experiment.kept, status
+    if experiment.kept and not was_kept:
+        state.keeps.append(number)
+    elif was_kept and status == ev.Status.WITHDRAWN:
+        state.keeps.remove(number)
+    state.provisional.discard(number)
+    if status == ev.Status.PROVISIONAL:
+        state.provisional.add(number)
+    if flags:
+        experiment.flags = tuple(dict.fromkeys(experiment.flags + flags))
+
+
+def _revised(state: State, event: ev.DecisionRevised) -> None:
+    number, experiment = event.experiment, state.experiments[event.experiment]
+    _set_status(state, experiment, event.status, event.flags)
+    experiment.reason, experiment.proof = event.reason or experiment.reason, event.proof
+    experiment.evidence = experiment.evidence | event.evidence
+    state.followups.pop(number, None)
+    if event.followup:
+        state.followups[number] = event.followup
+        state.trees.pop(experiment.tree or "", None)  # its files may come back as they are
+    if state.champion == number and not experiment.kept:
+        state.champion = next((it.number for it in state.ancestors(number) if it.kept), 0)
+    if state.best == number and event.status != ev.Status.KEEP:
+        state.best = next((it.number for it in state.ancestors(number) if it.status == "keep"), 0)
+
+
+def _confirmed(state: State, event: ev.StudyConfirmed) -> None:
+    state.confirmed, state.failed_proofs = event, state.failed_proofs + 1
+    if event.proved:
+        state.proved, state.best, state.failed_proofs = event, event.champion, 0
 
 
 def _count_rejection(state: State, experiment: Experiment) -> None:
@@ -302,6 +343,7 @@ def _step_charged(state: State, event: ev.StepCharged) -> None:
     nothing = ev.StepCharged(step=step.key, cost_usd=0.0, priced_turns=0, unpriced_turns=0)
     before, step.charged = step.charged or nothing, event
     state.cost += event.cost_usd - before.cost_usd
+    state.child_runs += event.runs - before.runs
     state.priced_turns += event.priced_turns - before.priced_turns
     state.unpriced_turns += event.unpriced_turns - before.unpriced_turns
     if event.tokens is not None:
@@ -324,7 +366,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.StudyWarned: lambda state, event: state.warnings.append(event.text),
     ev.InputsRecorded: lambda state, event: setattr(state, "inputs", event.fingerprints),
     ev.StopRequested: lambda state, event: setattr(state, "stop_requested", True),
-    ev.StudyConfirmed: lambda state, event: setattr(state, "confirmed", event),
+    ev.StudyConfirmed: _confirmed,
     ev.StudyStopped: _stopped,
     ev.SessionStarted: _session_started,
     ev.SessionFinished: _session_finished,
@@ -334,6 +376,7 @@ _HANDLERS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.RunFinished: _run_finished,
     ev.VerificationRecorded: _verified,
     ev.DecisionMade: _decided,
+    ev.DecisionRevised: _revised,
     ev.StepStarted: _step_started,
     ev.StepCharged: _step_charged,
     ev.StepFinished: _step_finished,

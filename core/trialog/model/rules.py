@@ -105,7 +105,10 @@ class Verdict:
 
 
 class Judge(Protocol):
-    """Decides whether a candidate beats the champion."""
+    """Decides whether the search builds on a candidate. It may also be a `Reviewer`.
+
+    If the study ends with a proof, what it keeps is provisional until then.
+    """
 
     def judge(
         self, state: State, candidate: Experiment, champion: Experiment | None
@@ -115,6 +118,36 @@ class Judge(Protocol):
         It is first called before any run, and may be called any number of times between two
         runs. `champion` is None for the baseline, of which only the value matters.
         """
+
+
+@dataclass(frozen=True)
+class Withdraw:
+    """A request to take provisional steps back, with the reason for each, by number.
+
+    The steps that were built on them are carried over, and judged again.
+    """
+
+    reasons: Mapping[int, str]
+
+
+@dataclass(frozen=True)
+class Combine:
+    """A request to try the changes of several discarded experiments together, on the champion."""
+
+    experiments: tuple[int, ...]
+
+
+class Reviewer(Protocol):
+    """The two methods that a `Judge` may add, to go back on what it has seen."""
+
+    def review(self, state: State, ending: bool) -> Probe | Withdraw | Combine | None:
+        """Ask for more, while no candidate waits for a run. `ending` means that no turn follows.
+
+        A probe needs a `subject`. It is run only if a slot is free and the budgets allow it.
+        """
+
+    def retry(self, state: State, candidate: Experiment) -> bool:
+        """Whether to try the candidate's last verify run again: it crashed or gave no number."""
 
 
 @dataclass(frozen=True)

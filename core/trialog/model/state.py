@@ -1,7 +1,9 @@
 """What the fold makes of a study's events. Only the fold changes these objects."""
 
+from collections.abc import Iterator
 from enum import StrEnum
 from hashlib import blake2b, sha256
+from itertools import chain
 from math import fsum
 from typing import Any
 
@@ -10,6 +12,7 @@ from msgspec import Struct
 from ..events import (
     Change,
     Origin,
+    Proof,
     Purpose,
     RunOutcome,
     Status,
@@ -74,6 +77,8 @@ class Run(Struct, gc=False):
     details: dict[str, Any] = {}  # what verifiers noted, merged
     veto: Status | None = None
     reason: str = ""
+    started: float = 0.0  # when it was requested, in seconds since the epoch
+    seconds: float | None = None  # from then to its end, with queueing and setup
 
     @property
     def place(self) -> tuple[str, str]:
@@ -126,10 +131,16 @@ class Experiment(Struct, gc=False):
     measurements: list[Run] = []  # verify runs of its commit that gave a value, for anyone
     veto: tuple[Status, str] | None = None  # status and reason
     checked: tuple[str, ...] = ()  # verifiers that have recorded a finding on the proposal
+    proof: Proof | None = None
 
     @property
     def parents(self) -> tuple[int, ...]:
         return self.origin.parents
+
+    @property
+    def kept(self) -> bool:
+        """Whether it is a keep or provisional."""
+        return self.status in (Status.KEEP, Status.PROVISIONAL)
 
     @property
     def mean(self) -> float | None:
@@ -188,13 +199,15 @@ class State(Struct, kw_only=True):
     steps: dict[str, Step] = {}
     measurements: list[Run] = []  # every verify run that gave a value, as they finished
     decided: list[int] = []  # in order of decision
-    keeps: list[int] = []
-    champion: int | None = None
+    keeps: list[int] = []  # the provisional ones included
+    provisional: set[int] = set()
+    champion: int | None = None  # what the search builds on
+    best: int | None = None  # the result: the latest champion that is not provisional
 
     open_experiments: dict[int, Experiment] = {}
     open_runs: dict[str, Run] = {}
     open_sessions: dict[str, Session] = {}
-    followups: dict[int, Purpose] = {}  # experiments that await an agent: repair or resolve
+    followups: dict[int, Purpose] = {}  # experiments that await a repair, resolve or merge
     highest: int = -1  # the highest number taken or reserved
     iterations: int = 0
     since_gain: int = 0  # proposals decided since the last one that gained
@@ -203,17 +216,22 @@ class State(Struct, kw_only=True):
     priced_turns: int = 0
     unpriced_turns: int = 0  # in flight, interrupted, or done with no price
     tokens: int | None = None
+    child_runs: int = 0  # those of the studies that a workflow has started
 
     redactions: int = 0
     notes: list[str] = []  # the standing ones, oldest first
     warnings: list[str] = []
-    confirmed: StudyConfirmed | None = None
+    confirmed: StudyConfirmed | None = None  # the latest
+    proved: StudyConfirmed | None = None  # the latest that passed
+    failed_proofs: int = 0  # since then
     stopped: StudyStopped | None = None
 
     # The core's own bookkeeping.
     inputs: dict[str, str] = {}  # the fingerprint of each linked input
     trees: dict[str, int] = {}  # the first experiment with each tree
     released: set[int] = set()  # reserved by a turn that proposed nothing
+    resumed: float = 0.0  # when a driver last took the study up
+    review_runs: int = 0  # verify runs that no experiment waited for, since the last turn began
     empty_streak: int = 0
     turn_failures: Streak | None = None
     run_failures: Streak | None = None
@@ -271,13 +289,24 @@ class State(Struct, kw_only=True):
         text = repr((self.config.seed, *labels)).encode()
         return int.from_bytes(blake2b(text, digest_size=4).digest()) >> 1
 
-    def lineage(self) -> list[Experiment]:
-        """The baseline and the keeps that the champion descends from, oldest first."""
-        line = []
-        number = self.champion
-        while number is not None:
-            experiment = self.experiments[number]
-            if number == 0 or experiment.status == "keep":
-                line.append(experiment)
-            number = experiment.parents[0] if experiment.parents else None
+    def lineage(self, tip: int | None = None) -> list[Experiment]:
+        """The baseline and the keeps that lead to `tip`, by default the champion. Oldest first."""
+        number = self.champion if tip is None else tip
+        line = [] if number is None else [self.experiments[number], *self.ancestors(number)]
+        return [it for it in reversed(line) if it.kept or not it.number]
+
+    def ancestors(self, number: int) -> Iterator[Experiment]:
+        """An experiment's first parent, that one's first parent, and so on to the baseline."""
+        experiment = self.experiments[number]
+        while experiment.parents:
+            experiment = self.experiments[experiment.parents[0]]
+            yield experiment
+
+    def unproved(self) -> list[Experiment]:
+        """The last keep or baseline in the champion's lineage, then its provisional steps."""
+        tip, line = self.champion or 0, []
+        for it in chain([self.experiments[tip]], self.ancestors(tip)):
+            line += [it] if it.kept or not it.number else []
+            if it.status == Status.KEEP:
+                break
         return line[::-1]

@@ -12,8 +12,11 @@ def summarize(state: State) -> dict[str, Any]:
     config, stopped, confirmed = state.config, state.stopped, state.confirmed
     baseline = state.experiments.get(0)
     champion = None if state.champion is None else state.experiments[state.champion]
-    if confirmed and confirmed.champion != state.champion:
+    best = None if state.best is None else state.experiments[state.best]
+    if confirmed and confirmed.champion not in (state.champion, state.best):
         confirmed = None
+    # The proof's runs chose nothing, so their figures replace those of the search.
+    proved = state.proved if state.proved and state.proved.champion == state.best else None
     return {
         "study": state.name,
         "id": state.id,
@@ -28,14 +31,18 @@ def summarize(state: State) -> dict[str, Any]:
         "steps": len(state.steps),
         "metric": config.metric or _metric_read(state),
         "direction": config.direction,
-        "baseline": baseline.value if baseline else None,
-        "best": champion.value if champion else None,
-        "best_commit": champion.commit if champion else None,
-        "best_experiment": state.champion,
-        "best_flags": list(champion.flags) if champion else [],
+        "baseline": proved.before if proved else baseline.value if baseline else None,
+        "best": proved.after if proved else best.value if best else None,
+        "best_commit": best.commit if best else None,
+        "best_experiment": state.best,
+        "best_flags": list(best.flags) if best else [],
+        "champion": state.champion,
+        "champion_value": champion.value if champion else None,
+        "proof": proved.text if proved else None,
         "confirmed": msgspec.to_builtins(confirmed),
         "experiments": len(state.experiments) - (baseline is not None),
-        "kept": len(state.keeps),
+        "kept": len(state.keeps) - len(state.provisional),
+        "provisional": len(state.provisional),
         "pending": len(state.open_experiments),
         "runs": len(state.runs),
         "cost_usd": round(state.cost, 10) if state.priced_turns else None,
@@ -61,6 +68,7 @@ def describe(state: State, experiment: Experiment) -> dict[str, Any]:
         "parents": list(experiment.parents),
         "commit": experiment.commit,
         "status": experiment.status,
+        "proof": experiment.proof,
         "value": experiment.value,
         "metrics": experiment.metrics,
         "reason": experiment.reason,

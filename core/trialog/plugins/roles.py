@@ -9,7 +9,7 @@ from ..model.agents import Readiness, Section, Turn, TurnResult
 from ..model.bench import Stop
 from ..model.compute import JobStatus
 from ..model.errors import TrialogError
-from ..model.rules import Choice, Finding, Probe, Verdict
+from ..model.rules import Choice, Combine, Finding, Probe, Verdict, Withdraw
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,13 @@ class Role:
         hook: The hook that offers it.
         protocol: The public class that describes it. A command or a tool has none.
         members: What it must have, each with the types that a call may return, if that matters.
+        optional: The same, for what it may have.
     """
 
     hook: str
     protocol: str = ""
     members: Mapping[str, tuple[type, ...]] = field(default_factory=dict)
+    optional: Mapping[str, tuple[type, ...]] = field(default_factory=dict)
 
 
 ROLES = {
@@ -49,12 +51,17 @@ ROLES = {
         },
     ),
     "policy": Role("trialog_policies", "Policy", {"choose": (Choice, NoneType)}),
-    "judge": Role("trialog_judges", "Judge", {"judge": (Verdict, Probe)}),
+    "judge": Role(
+        "trialog_judges",
+        "Judge",
+        {"judge": (Verdict, Probe)},
+        {"review": (Probe, Withdraw, Combine, NoneType), "retry": (bool,)},
+    ),
     "early-stop": Role("trialog_early_stops", "EarlyStop", {"hopeless": (str, NoneType)}),
     "preparer": Role("trialog_preparers", "Preparer", {"prepare": (Turn,)}),
     "brief-sections": Role("trialog_brief_sections", "BriefSections", {"sections": (Iterable,)}),
     "starter": Role("trialog_starters", "Starter", {"start": (Stop, NoneType)}),
-    "finisher": Role("trialog_finishers", "Finisher", {"finish": ()}),
+    "finisher": Role("trialog_finishers", "Finisher", {"finish": ()}, {"runs_needed": (int,)}),
     "workflow": Role("trialog_workflows", "Workflow", {"needs_agent": (), "run": ()}),
     "driver": Role("trialog_drivers", "Driver", {"check": (), "drive": ()}),
     "command": Role("trialog_commands"),
@@ -70,7 +77,8 @@ class Checked:
 
     def __getattr__(self, member: str) -> Any:
         value = getattr(self._plugin, member)
-        allowed = ROLES[self._kind].members.get(member)
+        role = ROLES[self._kind]
+        allowed = role.members.get(member) or role.optional.get(member)
         return self._checking(member, value, allowed) if allowed else value
 
     def _checking(

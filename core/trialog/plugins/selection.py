@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from ..model.agents import BriefSections, Harness, Preparer
-from ..model.bench import Finisher, Starter
+from ..model.bench import Finisher, Prover, Starter
 from ..model.compute import Backend
 from ..model.config import Config, Resources, validate
 from ..model.rules import EarlyStop, Judge, Policy, Verifier
@@ -23,6 +23,7 @@ class Rules:
     judge: Judge
     verifiers: dict[str, Verifier]
     agents: frozenset[str] = frozenset()  # the harnesses that can read a brief
+    prover: Prover | None = None  # with one, the loop's keeps are provisional
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,13 @@ def build_plugins(
         return {name: build_role(project, config, plugins, kind, name) for name in picked}
 
     harnesses = build("harness", *(name for name, _ in config.team if name and agents))
+    finishers = list(build("finisher", *config.finishers).values())
     rules = Rules(
         build_role(project, config, plugins, "policy", config.policy),
         build_role(project, config, plugins, "judge", config.judge),
         build("verifier", *config.verifiers),
         frozenset(name for name, harness in harnesses.items() if harness.abilities.agent),
+        next((it for it in finishers if hasattr(it, "runs_needed")), None),
     )
     placed = resolve_profile(config)
     return StudyPlugins(
@@ -78,7 +81,7 @@ def build_plugins(
         brief_sections=list(build("brief-sections", *config.brief_sections).values()),
         early_stops=list(build("early-stop", *config.early_stop).values()),
         starters=list(build("starter", *config.starters).values()),
-        finishers=list(build("finisher", *config.finishers).values()),
+        finishers=finishers,
     )
 
 

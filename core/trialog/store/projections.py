@@ -75,7 +75,7 @@ def write_changes(db: Database, state: State, head: str, new: list[ev.Event]) ->
                 keys.add(event.run or "")
             case ev.StudyResumed():
                 numbers.add(0)
-            case ev.ProposalMade():
+            case ev.ProposalMade() | ev.DecisionRevised():
                 numbers.add(event.experiment)
             case ev.DecisionMade() | ev.ExperimentDescribed():
                 numbers.add(event.experiment)

@@ -13,6 +13,7 @@ from trialog.engine.bench import StudyBench
 from trialog.engine.driver import Loop
 from trialog.engine.locking import locked, note_dead_driver
 from trialog.engine.planner import turns
+from trialog.engine.proposals import follow_best
 from trialog.engine.recorder import Driver, Recorder, stoppable
 from trialog.engine.turns import end_dead_turns
 from trialog.events import (
@@ -36,6 +37,7 @@ from trialog.git import inputs
 from trialog.model.bench import Bench
 from trialog.model.config import Config, overlay, validate
 from trialog.model.errors import InfrastructureError, UsageError
+from trialog.model.revisions import merging
 from trialog.model.state import State, StudyKind
 from trialog.plugins.selection import build_plugins, check_settings, load_plugins, resolve_profile
 from trialog.project import Project
@@ -152,7 +154,7 @@ class Study:
             self.project.require_user("start the loop")
         with locked(self.writer, wait), listening(self.writer, on_record):
             state = self.state
-            if not propose and not (state.open_experiments or state.open_runs):
+            if not propose and not (state.open_experiments or state.open_runs or merging(state)):
                 return state
             looping = propose and not state.workflow
             if looping and not (state.config.direction and state.config.team[0][0]):
@@ -184,7 +186,11 @@ class Study:
             listening(self.writer, on_record),
             self._recording(agents=False) as recorder,
         ):
-            yield StudyBench(recorder)
+            try:
+                yield StudyBench(recorder, budgeted=False)
+            finally:
+                if self.state.best is not None:
+                    follow_best(self.project, self.writer)
 
     @contextmanager
     def _recording(

@@ -20,8 +20,8 @@ LISTS = {key for key in KEYS if isinstance(getattr(Config(), key), tuple)}
 _PATHS = {"scope", "protect", "hide", "link", "cache", "artifacts"}
 COMMANDS = {"verify", "guard", "holdout", "sealed", "setup", "agent_cmd"}
 _DURATIONS = {"timeout", "turn_timeout", "setup_timeout", "max_time", "max_wait", "backoff"}
-_LIMITS = {"iterations", "timeout", "max_cost", "max_tokens", "max_time", "target", "plateau"}
-_COUNTS = {"iterations", "max_tokens", "plateau"}
+_COUNTS = {"iterations", "max_tokens", "max_runs", "plateau"}
+_LIMITS = {*_COUNTS, "timeout", "max_cost", "max_time", "target"}
 _ALIASES = {
     "explore": "directions",
     **{it: f"{it}s" for it in ("agent", "bound", "device", "preparer", "verifier")},

@@ -154,7 +154,7 @@ class Hand:
             reason = "Promoted by hand. " + it.reason.removeprefix("Promoted by hand. ")
             verdict = Verdict(True, reason, it.value, it.evidence, ("by-hand",))
             self._writer.append(decided(number, status, verdict))
-        proposals.follow_champion(self._project, self._writer)
+        proposals.follow_best(self._project, self._writer)
 
     def output(self, run: Run) -> bytes:
         """What a run has printed so far, with secrets masked. A hidden run is refused."""

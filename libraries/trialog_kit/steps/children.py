@@ -19,11 +19,11 @@ from .cache import Halt, StepCache
 
 # These say something about the child's task, so its parent carries on.
 _VERDICTS = ("baseline-failed", "canary", "empty-proposals", "same-rejection")
-_BUDGETS = ("max-cost", "max-tokens", "max-time")
+_BUDGETS = ("max-cost", "max-tokens", "max-time", "max-runs")
 # A change to these on `resume` reaches a child that is under way.
 _SHARED = (
     *("harness", "model", "agent_cmd", "agents", "prices", "backend", "workers", "iterations"),
-    *("timeout", "turn_timeout", "max_cost", "max_tokens", "max_time"),
+    *("timeout", "turn_timeout", "max_cost", "max_tokens", "max_time", "max_runs"),
 )
 
 
@@ -101,6 +101,7 @@ class Children:
             "max_cost": config.max_cost and config.max_cost + cost,
             "max_tokens": config.max_tokens and config.max_tokens + tokens - (state.tokens or 0),
             "max_time": config.max_time and max(0.1, config.max_time + used.elapsed - elapsed),
+            "max_runs": config.max_runs and max(1, config.max_runs + _runs(used) - _runs(state)),
         }
         table = msgspec.to_builtins(config)
         if config.scope == ("**",):  # the default of a study that named none
@@ -109,7 +110,7 @@ class Children:
         return validate(table, Config, "the study that the workflow starts")
 
     def _charge(self, key: str, child: State) -> None:
-        if key in self._cache.writer.state.steps and (child.sessions or child.steps):
+        if key in self._cache.writer.state.steps and (child.sessions or child.steps or child.runs):
             self._cache.writer.append(
                 StepCharged(
                     step=key,
@@ -117,5 +118,10 @@ class Children:
                     priced_turns=child.priced_turns,
                     unpriced_turns=child.unpriced_turns,
                     tokens=child.tokens,
+                    runs=_runs(child),
                 )
             )
+
+
+def _runs(state: State) -> int:
+    return len(state.runs) + state.child_runs

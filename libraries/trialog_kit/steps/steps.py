@@ -191,7 +191,7 @@ class Steps:
                 cache.writer.append(decided(number, Status(status), verdict))
                 cache.finish(key, "decide", state.experiments[number].commit)
             if status == Status.KEEP:
-                proposals.follow_champion(self.project, cache.writer)
+                proposals.follow_best(self.project, cache.writer)
         if status == Status.KEEP:
             self.head = cache.result(key, str)
 

@@ -9,7 +9,6 @@ from trialog.engine.recorder import Recorder, bugs_explained, following
 from trialog.engine.turns import end_dead_turns
 from trialog.events import Event, NoteWithdrawn, StudySteered, StudyStopped
 from trialog.model.bench import Stop
-from trialog.model.budgets import STOPPED
 from trialog.model.errors import InfrastructureError, TrialogError, UsageError
 
 from ..app.study import Listener
@@ -39,7 +38,7 @@ class WorkflowDriver:
                 exit_code=outcome.exit_code,
             )
         except (Halt, Interrupted) as error:
-            stopped = _cut_short(error.stop if isinstance(error, Halt) else STOPPED, code)
+            stopped = _cut_short(error.stop, code)
         except InfrastructureError as error:
             stopped = _cut_short(Stop("backend-failed", False, str(error)), code)
         except BaseException as error:

@@ -82,7 +82,8 @@ class _Progress:
         best = None if state.champion is None else state.experiments[state.champion].value
         limit = "" if state.config.iterations is None else f"/{state.config.iterations}"
         cost = f", ${state.cost:.2f}" if state.cost else ""
-        done = f"{state.iterations}{limit} tried, {len(state.keeps)} kept, best {number(best)}"
+        kept = f"{len(state.keeps)} {'provisional or ' * bool(state.provisional)}kept"
+        done = f"{state.iterations}{limit} tried, {kept}, champion at {number(best)}"
         if state.workflow:
             done = count(len(state.sessions), "turn")
         self.headline = f"{state.name}: {done}{cost}. Ctrl-C stops; resume continues."
@@ -119,6 +120,13 @@ class _Progress:
             case ev.DecisionMade(experiment=n) if n:
                 yield row(state.experiments[n])
                 yield f"       {event.reason}"
+            case ev.DecisionRevised(experiment=n, status="withdrawn") if event.reason and (
+                event.followup or not event.flags
+            ):
+                yield row(state.experiments[n])
+                yield f"       {event.reason}"
+            case ev.DecisionRevised(experiment=n, status="keep"):
+                yield row(state.experiments[n])
 
     def _baseline(self) -> Iterator[str]:
         config, baseline = self.state.config, self.state.experiments[0]

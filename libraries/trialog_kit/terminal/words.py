@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
+from trialog.events import Proof, Status
 from trialog.model.state import Experiment, State, StudyKind
 from trialog.model.summary import count, number, summarize
 
-BUDGETS = ("max-cost", "max-tokens", "max-time")
+BUDGETS = ("max-cost", "max-tokens", "max-time", "max-runs")
 _NEXT = {
     "iterations": "--iterations {iterations}  (25 more)",
     "max-cost": "--max-cost USD",
     "max-tokens": "--max-tokens N",
     "max-time": "--max-time DURATION",
+    "max-runs": "--max-runs N",
     "plateau": "--plateau N",
     "target": "--target VALUE",
 }
@@ -35,7 +37,23 @@ def row(it: Experiment) -> str:
     status = "draft" if it.draft else it.status
     description = it.description.partition("\n")[0]
     label = f"#{it.number}"
-    return f"{label:>5}  {status:<9} {number(it.value):>11}  {description}{flagged(it.flags)}"
+    return f"{label:>5}  {status:<11} {number(it.value):>9}  {description}{flagged(it.flags)}"
+
+
+def listed(steps: Sequence[Experiment]) -> str:
+    """The numbers of the first few experiments."""
+    more = f" and {len(steps) - 12} more" * (len(steps) > 12)
+    return ", ".join(f"#{it.number}" for it in steps[:12]) + more
+
+
+def how_proved(steps: Sequence[Experiment]) -> str:
+    """Which steps were proved alone, which together with others, and which not at all."""
+    groups = {
+        "Proved alone": [it for it in steps if it.proof == Proof.ALONE],
+        "Proved only together with others": [it for it in steps if it.proof == Proof.TOGETHER],
+        "Not proved": [it for it in steps if it.status == Status.PROVISIONAL],
+    }
+    return " ".join(f"{label}: {listed(group)}." for label, group in groups.items() if group)
 
 
 def saved_edits(commit: str, left_out: Sequence[str] = ()) -> str:
@@ -67,13 +85,19 @@ def overview(summary: dict[str, Any], why: bool = True) -> Iterator[str]:
         yield f"Best       {number(best)} ({change}{where}){flagged(summary['best_flags'])}"
     elif baseline is not None:
         because = "no keep beat it" if summary["kept"] and imported else "nothing was kept"
+        because = "nothing is proved yet" if summary["provisional"] else because
         yield f"Best       the baseline: {because}"
     if imported:
         yield f"Tried      {count(summary['experiments'], 'experiment')}, {summary['kept']} kept"
         yield f"Source     {summary['stop_text'] or 'Imported.'} Nothing was measured here."
         return
-    if summary["confirmed"]:
-        yield f"Confirmed  {summary['confirmed']['text']}"
+    if summary["proof"]:
+        yield f"Confirmed  {summary['proof']}"
+    if summary["confirmed"] and summary["confirmed"]["text"] != summary["proof"]:
+        yield f"{'' if summary['proof'] else 'Confirmed':<10} {summary['confirmed']['text']}"
+    if summary["provisional"]:
+        steps, value = count(summary["provisional"], "provisional step"), summary["champion_value"]
+        yield f"Unproved   {steps}, up to experiment {summary['champion']} (about {number(value)})"
     yield (
         f"Tried      {count(summary['experiments'], 'experiment')}, {summary['kept']} kept, "
         f"{count(summary['runs'], 'run')}, {duration(summary['elapsed'])}"
@@ -106,11 +130,12 @@ def workflow_closing(state: State, failed: bool) -> Iterator[str]:
 def closing(state: State, failed: bool) -> Iterator[str]:
     """The lines that end a loop's output: the summary, the top gains and the next steps."""
     yield from overview(summarize(state), why=not failed)
-    line = state.lineage()
+    line = state.lineage(state.best)
     gains = [
         ((new.value - old.value), old, new)
         for old, new in pairwise(line)
         if new.value is not None and old.value is not None and "simplification" not in new.flags
+        if new.proof != Proof.TOGETHER  # its own gain is not shown
     ]
     gains.sort(key=lambda gain: -gain[0] * state.config.sign)
     for index, (_, old, it) in enumerate(gains[:3]):
@@ -121,6 +146,8 @@ def closing(state: State, failed: bool) -> Iterator[str]:
     behind = any(f"The branch {branch} " in warning for warning in state.warnings)
     where = "" if behind else f"  (the keeps are on {branch})"
     steps = [f"trialog apply {state.name}{where}" if line[1:] else f"trialog log {state.name}"]
+    if state.provisional:
+        steps.append(f"trialog confirm {state.name}  (or apply --unproved)")
     if reason != "exhausted":
         more = _NEXT.get(reason, "").format(iterations=state.iterations + 25)
         steps.append(f"trialog resume {state.name} {more}".strip())

@@ -10,7 +10,7 @@ from trialog.kit import JsonOption, StudyArgument, help_group
 
 Pairs = Annotated[
     int | None,
-    typer.Option(min=2, max=1000, help="Runs of each side on a noisy metric. Default: 6."),
+    typer.Option(min=2, max=1000, help="Runs of each side on a noisy metric."),
 ]
 
 
@@ -23,7 +23,7 @@ def confirm(
     ] = False,
     json: JsonOption = False,
 ) -> None:
-    """Measure baseline and champion afresh, and report the gain with an interval."""
+    """Prove the provisional steps on fresh runs, and report the gain with an interval."""
     from . import commands
 
     commands.confirm(study, pairs, last, json)
@@ -38,14 +38,14 @@ def ablate(study: StudyArgument = None, pairs: Pairs = None, json: JsonOption = 
 
 
 def finisher(context: trialog.Context) -> trialog.Finisher:
-    """Ends a noisy study, or one with a sealed command, by measuring its gain afresh."""
+    """Ends a study by proving its provisional steps against the baseline."""
     from .confirmation import Confirm
 
     return Confirm(context)
 
 
 def ablator(context: trialog.Context) -> trialog.Finisher:
-    """Ends a study by measuring afresh its gain, noisy or not, and what each keep is worth."""
+    """Ends a study as `confirm` does, and then measures what each keep is worth."""
     from .ablation import Ablate
 
     return Ablate(context)

@@ -5,10 +5,12 @@ from typing import Any
 
 import trialog
 from trialog.events import PluginEvent
+from trialog.kit import merging
 
+from ..evidence.plan import room
+from ..evidence.settings import PAIRS, Settings
 from . import confirmation, rounds
 from .interval import Comparison, compare
-from .settings import Settings
 
 _EVENT = "ablate.finished"
 _PROBE = trialog.Probe("ablate")
@@ -16,33 +18,37 @@ _PROBE = trialog.Probe("ablate")
 
 class Ablate:
     def __init__(self, context: trialog.Context) -> None:
-        self._context = context
-        self._settings = trialog.Context("confirm", context.config).settings(Settings)
+        own = trialog.Context("confirm", context.config, context.project)
+        self._project, self._settings = context.project, own.settings(Settings)
+        self._confirm = confirmation.Confirm(own)
+
+    def runs_needed(self, state: trialog.State) -> int:
+        return self._confirm.runs_needed(state)
 
     def finish(self, bench: trialog.Bench) -> None:
-        project, state = self._context.project, bench.state
-        if not state.champion:
-            return
-        if not (state.confirmed and state.confirmed.champion == state.champion):
-            confirmation.confirm(project, bench, self._settings)
-        last = rounds.last_event(project, state, _EVENT)[1]
-        done = last is not None and last.data.get("champion") == state.champion
+        self._confirm.finish(bench)
+        state = bench.state
+        last = rounds.last_event(self._project, state, _EVENT)[1]
+        done = last is not None and last.data.get("champion") == state.best
+        commits = len(state.lineage(state.best))
         # With one keep, its worth is the gain that was just measured.
-        if state.confirmed and len(state.lineage()) > 2 and not done:
-            Ablation(project, bench, self._settings).run()
+        wanted = state.proved and commits > 2 and not done and not merging(state)
+        fits = not state.config.max_runs or room(bench) >= commits * (self._settings.pairs or PAIRS)
+        if wanted and fits:
+            Ablation(self._project, bench, self._settings).run()
 
 
 class Ablation:
     def __init__(self, project: trialog.Project, bench: trialog.Bench, settings: Settings) -> None:
         self._bench, self._settings, self._state = bench, settings, bench.state
-        self._champion = self._state.champion or 0
+        self._champion = self._state.best or 0
         self._label = (
             f"ablate {rounds.last_event(project, self._state, _EVENT)[0]} {self._champion}"
         )
 
     def run(self) -> dict[str, Any]:
         """What `ablate --json` prints."""
-        bench, keeps = self._bench, self._state.lineage()[1:]
+        bench, keeps = self._bench, self._state.lineage(self._champion)[1:]
         commits = {str(it.number): commit for it in keeps if (commit := bench.without([it.number]))}
         series = self._measure("each", commits)
         rows = [self._row(it, series["champion"], series.get(str(it.number))) for it in keeps]
@@ -65,7 +71,7 @@ class Ablation:
     def _measure(self, step: str, commits: dict[str, str]) -> dict[str, rounds.Series]:
         sides: dict[str, rounds.Side] = {"champion": self._champion, **commits}
         label = f"{self._label} {step}"
-        series = rounds.measure(self._bench, label, _PROBE, sides, self._settings.pairs)
+        series = rounds.measure(self._bench, label, _PROBE, sides, self._settings.pairs or PAIRS)
         if series["champion"].broken:
             error = f"The champion keeps failing. {series['champion'].failures[-1]}"
             self._bench.record(PluginEvent(name=_EVENT, data={"error": error}))
@@ -94,7 +100,7 @@ class Ablation:
         """The discards that a keep was built on. Their changes come and go with its own."""
         found: list[int] = []
         it = self._state.experiments[keep.parents[0]]
-        while it.number and it.status != "keep":
+        while it.number and not it.kept:
             found.insert(0, it.number)
             it = self._state.experiments[it.parents[0]]
         return found

@@ -9,11 +9,12 @@ import typer
 
 import trialog
 from trialog.events import Record, RunRequested
-from trialog.kit import open_study, plain, print_json
+from trialog.kit import merging, open_study, plain, print_json
 
+from ..evidence.plan import Plan
+from ..evidence.settings import Settings
 from . import confirmation, rounds
 from .ablation import Ablation
-from .settings import Settings
 
 
 def confirm(name: str | None, pairs: int | None, last: bool, json: bool) -> None:
@@ -24,11 +25,8 @@ def confirm(name: str | None, pairs: int | None, last: bool, json: bool) -> None
         if not (event := rounds.last_event(project, study.state, confirmation.EVENT)[1]):
             raise trialog.UsageError("This study was never confirmed. Run `trialog confirm`.")
         data = event.data
-    elif not study.state.champion:
-        data = {"champion": 0, "text": "No improvement shown: nothing was kept."}
     else:
-        with study.bench(_progress()) as bench:
-            data = confirmation.confirm(project, bench, settings)
+        data = _prove(study, Plan(study.state.config, settings))
     result = confirmation.report(project, study.state, data, settings)
     sealed = result["sealed"] or {}
     if json:
@@ -40,6 +38,25 @@ def confirm(name: str | None, pairs: int | None, last: bool, json: bool) -> None
             print(plain(f"Sealed command. {sealed['text']}"))
     if result["error"] or sealed.get("error"):
         raise typer.Exit(1)
+
+
+def _prove(study: trialog.Study, plan: Plan) -> dict[str, Any]:
+    """Make attempts until one ends in no withdrawal, carrying steps over in between."""
+    while True:
+        if merging(study.state):
+            stopped = study.drive(_progress(), propose=False).stopped
+            if stopped and merging(study.state):
+                raise trialog.TrialogError(
+                    f"Steps wait to be carried over, so nothing was proved. {stopped.text} "
+                    f"Go on with `trialog resume {study.state.name}`."
+                )
+        if not study.state.champion:
+            return {"champion": 0, "text": "No improvement shown: nothing was kept."}
+        with study.bench(_progress()) as bench:
+            data = confirmation.confirm(study.project, bench, plan)
+        if not data.get("withdrawn"):
+            return data
+        print(plain(data["text"]), file=sys.stderr)
 
 
 def ablate(name: str | None, pairs: int | None, json: bool) -> None:

@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isclose, sqrt
+from math import hypot, isclose, sqrt
 from statistics import mean, stdev
+
+from ..evidence.repeats import quantile
+
+_KNOWN_WEIGHT = 5  # repeats: the most that the study's own noise counts for
 
 
 @dataclass(frozen=True)
@@ -21,16 +25,29 @@ class Comparison:
     def __str__(self) -> str:
         if isclose(self.low, self.high, rel_tol=1e-9):  # subtraction leaves stray last digits
             return f"{self.gain:+.4g}, the same in {self.pairs} pairs of runs"
-        interval = f"{self.level * 100:g}% interval {self.low:+.3g} to {self.high:+.3g}"
+        interval = f"{self.level * 100:.3g}% interval {self.low:+.3g} to {self.high:+.3g}"
         return f"{self.gain:+.4g}, {interval}, from {self.pairs} pairs of runs"
 
 
-def compare(before: Sequence[float], after: Sequence[float], sign: int, level: float) -> Comparison:
-    """Student's paired interval. The two runs of a pair share a seed and a moment."""
+def compare(
+    before: Sequence[float],
+    after: Sequence[float],
+    sign: int,
+    level: float,
+    known: tuple[float, int] = (0.0, 0),
+) -> Comparison:
+    """Student's paired interval. The two runs of a pair share a seed and a moment.
+
+    A few pairs can agree by chance, so their spread is pooled with the `known` deviation of one
+    run, which that many repeats have shown, or else with the spread within each side.
+    """
     gains = [sign * (new - old) + 0.0 for old, new in zip(before, after, strict=True)]
     gain, pairs = mean(gains), len(gains)
-    if reach := stdev(gains) / sqrt(pairs):
-        from scipy.special import stdtrit  # slow to import, and an exact metric needs none
-
-        reach *= float(stdtrit(pairs - 1, (1 + level) / 2))
+    deviation, weight = known[0], min(known[1], _KNOWN_WEIGHT)
+    if not deviation:
+        deviation, weight = hypot(stdev(before), stdev(after)) / sqrt(2), 1
+    degrees = pairs - 1 + weight
+    pooled = hypot(stdev(gains) * sqrt(pairs - 1), deviation * sqrt(2 * weight)) / sqrt(degrees)
+    error = pooled / sqrt(pairs)
+    reach = error and error * quantile((1 + level) / 2, degrees)  # SciPy is slow to import
     return Comparison(mean(before), mean(after), gain, gain - reach, gain + reach, level, pairs)

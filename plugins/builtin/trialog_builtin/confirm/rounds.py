@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import trialog
-from trialog.events import PluginEvent
+from trialog.events import PluginEvent, Record
+
+from ..evidence.repeats import noisy
 
 Side = int | str  # an experiment's number, or a commit from `Bench.without`
 
@@ -18,6 +20,20 @@ class Series:
     broken: bool = False  # it failed too often to go on
 
 
+class _Latest:
+    """A reducer: the latest plugin event of each name, with its sequence number."""
+
+    def initial(self) -> dict[str, tuple[int, PluginEvent]]:
+        return {}
+
+    def apply(
+        self, view: dict[str, tuple[int, PluginEvent]], record: Record
+    ) -> dict[str, tuple[int, PluginEvent]]:
+        if isinstance(record.event, PluginEvent):
+            view[record.event.name] = record.seq, record.event
+        return view
+
+
 def last_event(
     project: trialog.Project, state: trialog.State, name: str
 ) -> tuple[int, PluginEvent | None]:
@@ -26,24 +42,20 @@ def last_event(
     Labels of runs carry that number: work that was interrupted goes on, and work that was
     finished is done afresh.
     """
-    found: tuple[int, PluginEvent | None] = 0, None
-    for record in project.log.records(state.id):
-        if isinstance(record.event, PluginEvent) and record.event.name == name:
-            found = record.seq, record.event
-    return found
-
-
-def noisy(state: trialog.State) -> bool:
-    """Whether repeats of the baseline or of a keep have ever differed."""
-    return any(len({run.value for run in it.measurements}) > 1 for it in state.lineage())
+    return project.log.view(_Latest, state.id).get(name, (0, None))
 
 
 def measure(
-    bench: trialog.Bench, label: str, probe: trialog.Probe, sides: Mapping[str, Side], pairs: int
+    bench: trialog.Bench,
+    label: str,
+    probe: trialog.Probe,
+    sides: Mapping[str, Side],
+    pairs: int,
 ) -> dict[str, Series]:
     """Run each side until it has `pairs` values in rounds where the first side has one too.
 
-    Every other round runs backwards, so that a trend in the machine favours no side.
+    Every other round runs backwards, so that a trend in the machine favours no side. A second
+    call with the same label and more pairs goes on from the first.
     """
     state = bench.state
     series = {name: Series() for name in sides}
@@ -66,9 +78,17 @@ def measure(
                 ours.runs[turn] = run
             else:
                 ours.failures.append(failure(run))
-                ours.broken = len(ours.failures) >= limit
+                ours.broken = len(ours.failures) >= limit + len(ours.runs) // 2
         turn += 1
     return series
+
+
+def error(series: Mapping[str, Series]) -> str | None:
+    """What went wrong, if a side failed too often."""
+    for name, it in series.items():
+        if it.broken:
+            return f"The {name} failed {len(it.failures)} runs. {it.failures[-1]}"
+    return None
 
 
 def paired(first: Series, second: Series) -> tuple[list[float], list[float]]:

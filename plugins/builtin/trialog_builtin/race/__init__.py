@@ -6,7 +6,7 @@ import trialog
 
 
 def race(context: trialog.Context) -> trialog.Judge:
-    """Learns the metric's noise, drops clear losers at once, and repeats only close calls."""
+    """Builds on likely gains, and repeats a run while that is worth more than a new proposal."""
     from .judge import Race
 
     return Race(context)

@@ -6,15 +6,15 @@ the champion thus count for as much as the machine's steadiness allows.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
 from math import sqrt
 from statistics import fmean, median, stdev
 
 from .noise import Noise
 from .sample import Point, Sample
 
-_SURPRISE = 2.2  # deviations from the filter's forecast
-_OUTLIER = 3.0  # deviations from the median of the candidate's runs
+_SURPRISE = 2.8  # deviations from the filter's forecast
+_OUTLIER = 3.5  # deviations from the median of the candidate's runs
+_HINT_WEIGHT = 0.35  # below one, since the study's effects are only roughly known
 _UNKNOWN = 1e8  # a variance that stands for no knowledge
 
 
@@ -24,6 +24,7 @@ class Lead:
 
     size: float
     error: float
+    own_error: float  # the part of it that comes from the candidate's runs
     degrees: int  # of freedom, for the error
     level: float  # the champion's score
     runs: list[Point]  # the candidate's, less a lone outlier
@@ -31,17 +32,32 @@ class Lead:
     unsettled: bool  # the champion's latest run was a surprise: a hiccup, or a changed machine
 
 
-def estimate(sample: Sample, noise: Noise) -> Lead:
+def estimate(sample: Sample, noise: Noise, hints: bool) -> Lead:
+    """With `hints`, the champion's earlier rivals have a say in its level: see `hint`."""
     runs, spread = _without_outlier(sample.candidate, noise.deviation)
     origin, rival = sample.champion[-1], sample.champion[0].run.subject
     level = lead = covariance = 0.0
     level_variance = lead_variance = _UNKNOWN
     points = sorted([*sample.champion, *runs], key=lambda point: point.time)
     time, doubted, unsettled, spoiled = points[0].time, False, False, set()
+    waiting = sorted((it for it in sample.losers if hints), key=lambda it: -it[0])
     for point in points:
+        while waiting and waiting[-1][0] < point.time:
+            when, loser = waiting.pop()
+            if when > time and level_variance < _UNKNOWN / 2:
+                level_variance += noise.wander * (when - time)
+                score = loser["hint"] - origin.score - noise.trend * (when - origin.time)
+                miss, total = score / noise.deviation - level, level_variance + loser["doubt"]
+                time, level = when, level + level_variance / total * miss
+                lead += covariance / total * miss
+                lead_variance -= covariance / total * covariance
+                level_variance, covariance = (
+                    it * loser["doubt"] / total for it in (level_variance, covariance)
+                )
         level_variance += noise.wander * (point.time - time)
         time, ours = point.time, point.run.subject != rival
         score = point.score - origin.score - noise.trend * (time - origin.time)
+        score -= sample.luck if point.run.experiment == rival else 0.0
         miss, variance = score / noise.deviation - level - ours * lead, 1.0
         if ours:
             variance = spread * spread
@@ -65,6 +81,7 @@ def estimate(sample: Sample, noise: Noise) -> Lead:
     return Lead(
         lead,
         sqrt(max(lead_variance, spread * spread / len(runs))),
+        spread / sqrt(len(runs)),
         len(runs) - 1 if spread > 1 else noise.repeats,
         origin.score + level * noise.deviation,
         runs,
@@ -73,12 +90,18 @@ def estimate(sample: Sample, noise: Noise) -> Lead:
     )
 
 
-@lru_cache(maxsize=1024)
-def quantile(probability: float, degrees: int) -> float:
-    """A quantile of Student's t distribution."""
-    from scipy.special import stdtrit  # slow to import, and only a noisy metric needs it
+def hint(lead: Lead, effect: float, deviation: float) -> tuple[float, float]:
+    """What a loser says of the champion's level: an offset from `lead.level`, and its variance.
 
-    return float(stdtrit(degrees, probability))
+    If proposals keep losing by more than is usual, the champion's own runs were lucky. `effect`
+    and `deviation` describe the belief about the loser's effect.
+    """
+    variance, known = lead.error**2, max(lead.error**2 - lead.own_error**2, 0.0)
+    pull = _HINT_WEIGHT * (lead.size - effect) / variance
+    weight = _HINT_WEIGHT * max(1 - deviation**2 / variance, 0.05) / variance
+    precision = weight / (1 - known * weight)
+    pull = min(max(pull, -2 / lead.error), 2 / lead.error)
+    return pull * (1 + known * precision) / precision, 1 / precision
 
 
 def confirmation(lead: Lead, noise: Noise) -> float | None:

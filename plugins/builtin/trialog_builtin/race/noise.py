@@ -8,12 +8,12 @@ from .sample import Point, Sample
 
 # How much variance the machine's level may gain with each run, as a share of the variance of
 # one run, and how likely each rate is before any repeat is seen.
-_WANDER = {0.01: 0.5, 0.1: 0.35, 0.4: 0.15}
+_WANDER = {0.0005: 0.82, 0.02: 0.09, 0.12: 0.06, 0.4: 0.03}
 _OUTLIER = 3.5  # times the median difference, which for normal noise is 2.4 deviations
 _USUAL_SHARE = 0.92  # of the variance of normal noise that is left without the outliers
 _FAR = 40  # runs apart: here a difference may have twice the variance, and be no outlier
 _FINEST = 1e-6  # of the scores' range: any less noise would drown in rounding errors
-_TREND = 0.1  # deviations a run: the size of trend that would be no surprise
+_TREND = 0.04  # deviations a run: the size of trend that would be no surprise
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Noise:
     wander: float = 0.0  # see _WANDER
     trend: float = 0.0  # how much better each run looks than the one before
     ties: bool = False  # some repeats agree exactly, as those of a rounded metric do
+    shift: int = 0  # when a deterministic metric moved to another level, with the machine
+    unsure: bool = False  # no repeat since then has shown that it is still deterministic
 
 
 def learn(sample: Sample) -> Noise:
@@ -32,6 +34,7 @@ def learn(sample: Sample) -> Noise:
     latest: dict[object, Point] = {}
     steps: list[tuple[int, float, bool]] = []
     varied, picked = set(), set()
+    spans: dict[bool, list[tuple[int, int]]] = {True: [], False: []}  # by whether the two agree
     for point in sample.window:
         run = point.run
         key = run.subject if sample.scattered else (run.subject, run.host, run.device)
@@ -40,6 +43,7 @@ def learn(sample: Sample) -> Noise:
             fair = key in picked or not run.subject
             steps.append((point.time - before.time, point.score - before.score, fair))
             picked.add(key)
+            spans[point.score == before.score].append((before.time, point.time))
             if point.score != before.score:
                 varied.add(run.subject)
         latest[key] = point
@@ -47,6 +51,8 @@ def learn(sample: Sample) -> Noise:
     racing = {it.run.subject for it in (*sample.candidate, *sample.champion)}
     if len(varied) < 2 and not varied & racing:
         return Noise(len(steps))
+    if shift := _shift(spans[True], spans[False], sample):
+        return Noise(len(steps), shift=shift, unsure=all(start < shift for start, _ in spans[True]))
 
     sizes = [abs(step) for _, step, _ in steps if step]
     unit = median(sizes)  # everything below is in this unit, so that no square overflows
@@ -64,6 +70,16 @@ def learn(sample: Sample) -> Noise:
     scores = [it.score for it in (*sample.candidate, *sample.champion)]
     deviation = max(unit * sqrt(variance / _USUAL_SHARE), _FINEST * (max(scores) - min(scores)))
     return Noise(len(steps), deviation, wander, unit * trend, len(sizes) < len(steps))
+
+
+def _shift(agree: list[tuple[int, int]], differ: list[tuple[int, int]], sample: Sample) -> int:
+    """The time of the one change in the machine that explains every repeat that differs, or 0."""
+    last_before, first_after = max(it[0] for it in differ), min(it[1] for it in differ)
+    steady_before = any(end <= last_before for _, end in agree)
+    denied = any(start <= last_before and end >= first_after for start, end in agree)
+    erratic = len({it.score for it in sample.candidate}) > 1 and len(differ) == 1
+    explains = last_before < first_after and steady_before and not (denied or erratic)
+    return first_after if explains else 0
 
 
 def _wander(steps: list[tuple[int, float, bool]]) -> float:

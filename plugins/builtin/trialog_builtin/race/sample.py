@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from math import exp, log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import trialog
 
-WINDOW = 128  # measurements looked at, so that a decision costs the same in any study
+from ..evidence.repeats import WINDOW, is_first
+
 _HISTORY = 10  # runs of the champion among them
 _HUGE = 1e290  # beyond it, sums of values overflow
 
@@ -50,14 +51,17 @@ class Sample:
     controls: list[Point]  # the champion's runs for this decision
     scattered: bool  # the backend picks a host for each run, so hosts are part of the noise
     surprised: bool  # and the baseline's runs did not show that
+    losers: list[tuple[int, dict[str, Any]]]  # the champion's other rivals: when, and the estimate
+    luck: float  # by how much the runs that picked the champion are thought to flatter it
 
 
 def collect(
-    state: trialog.State, candidate: trialog.Experiment, champion: trialog.Experiment
+    state: trialog.State, candidate: trialog.Experiment, champion: trialog.Experiment, cold: bool
 ) -> Sample:
     """The measurements for one decision.
 
-    They end with its latest run, so that other workers' runs never change a verdict.
+    They end with its latest run, so that other workers' runs never change a verdict. If first
+    runs are `cold`, they are left out.
     """
     race = [run for run in candidate.runs if measured(run)]
     end = len(state.measurements)
@@ -70,6 +74,7 @@ def collect(
     if older and race[0].key not in known:
         older = [run for run in older if run.experiment != candidate.number]
     runs = [*older, *(run for run in race if run.key not in known), *state.measurements[start:end]]
+    runs = [run for run in runs if not is_first(state, run)] if cold else runs
     values = [max(-_HUGE, min(_HUGE, run.value or 0.0)) for run in runs]
     scale = Scale(state.config.sign, state.timed and min(values) > 0)
     window = list(map(Point, range(len(runs)), map(scale.score, values), runs))
@@ -84,9 +89,18 @@ def collect(
     ]
     controls = [it for it in rival if it.run.experiment == candidate.number]
     rival = rival[-_HISTORY - len(controls) :]
-    return Sample(
-        scale, window, own, rival, controls, scattered, scattered and not baseline_scattered
-    )
+    surprised = scattered and not baseline_scattered
+    luck = champion.evidence.get("estimate", {}).get("luck", 0.0)
+    last = {it.run.subject: it for it in window if it.run.subject == it.run.experiment}
+    losers = [
+        (point.time, it.evidence["estimate"])
+        for number, point in last.items()
+        if (it := state.experiments[number or 0]).evidence.get("against") == champion.number
+        and it.status == "discard"
+        and "estimate" in it.evidence
+        and (scattered or point.run.place == place)
+    ]
+    return Sample(scale, window, own, rival, controls, scattered, surprised, losers, luck)
 
 
 def measured(run: trialog.Run) -> bool:

@@ -1,6 +1,6 @@
 """A race's outcome as evidence, and as a sentence."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import trialog
@@ -8,6 +8,7 @@ from trialog.kit import number
 
 from .sample import Sample
 
+LEVEL = 0.98
 _EARLIER_KEEPS = 200
 
 
@@ -15,22 +16,22 @@ _EARLIER_KEEPS = 200
 class Comparison:
     """A candidate's result against the champion's, in the metric's own unit.
 
-    A positive gain is an improvement, whatever the direction.
+    A positive gain is an improvement, whatever the direction. These runs chose the candidate, so
+    no interval from them is shown to the user: that is left to the proof.
     """
 
     sample: Sample
     value: float
     against: float
     gain: float
-    low: float
-    high: float
-    noise: float  # the deviation of one run
-    level: float  # the interval's coverage, had the number of runs been fixed
-    stderr: float
+    interval: tuple[float, float] | None = None  # at `LEVEL`, had the number of runs been fixed
+    noise: float = 0.0  # the deviation of one run
+    stderr: float = 0.0
+    more: dict[str, Any] = field(default_factory=dict)  # further evidence
 
     def tied(self) -> "Comparison":
         """The comparison of a change that scores exactly as the champion does on the same seed."""
-        return replace(self, value=self.against, gain=0.0, low=0.0, high=0.0)
+        return replace(self, value=self.against, gain=0.0, interval=None, more={})
 
     @property
     def evidence(self) -> dict[str, Any]:
@@ -40,37 +41,38 @@ class Comparison:
             "controls": len(sample.controls),
             "against": sample.champion[0].run.subject,
             "gain": self.gain,
-            "interval": [self.low, self.high],
-            "level": round(self.level, 6),
+            "interval": list(self.interval or (self.gain, self.gain)),
+            "level": LEVEL if self.interval else 1.0,
             "noise": self.noise,
-        } | ({"stderr": self.stderr} if self.stderr else {})
+            **({"stderr": self.stderr} if self.stderr else {}),
+            **self.more,
+        }
 
     def __str__(self) -> str:
         runs, controls = len(self.sample.candidate), len(self.sample.controls)
         versus = f"{number(self.value)} against the champion's {number(self.against)}"
         if not self.noise:
             return versus + (f", the same in {runs} runs" if runs > 1 else "")
-        if self.low == self.high:
+        if not self.interval:
             return "it scores exactly as the champion does on the same seed"
-        spent = f"{runs} run{'s' * (runs > 1)}" + f" and {controls} of the champion" * bool(
-            controls
-        )
-        interval = f"{self.level * 100:g}% interval {self.low:+.3g} to {self.high:+.3g}"
-        return f"a gain of {self.gain:+.3g} ({interval}) after {spent}"
+        others = f" and {controls} of the champion" * bool(controls)
+        return f"about {versus}, after {runs} run{'s' * (runs > 1)}{others}"
 
 
 def gain(state: trialog.State, comparison: Comparison) -> trialog.Verdict:
-    reason = f"Better: {comparison}."
+    reason = f"{'Likely better' if comparison.noise else 'Better'}: {comparison}."
     if times := _jump(state, comparison.gain):
         reason += f" That is {times:,.0f} times the largest earlier gain: review the change."
         return trialog.Verdict(True, reason, comparison.value, comparison.evidence, ("review",))
     return trialog.Verdict(True, reason, comparison.value, comparison.evidence)
 
 
-def simplification(comparison: Comparison) -> trialog.Verdict:
-    within = " beyond the noise" if comparison.low < 0 else ""
+def simplification(comparison: Comparison, charge: float = 0.0) -> trialog.Verdict:
+    """`charge` is the part of the study's allowance for losses that it uses up."""
+    within = " beyond the noise" if comparison.interval else ""
     reason = f"No worse{within}, with less code: {comparison}."
-    return trialog.Verdict(True, reason, comparison.value, comparison.evidence, ("simplification",))
+    evidence = comparison.evidence | ({"charged": charge} if charge else {})
+    return trialog.Verdict(True, reason, comparison.value, evidence, ("simplification",))
 
 
 def ahead_of_former(comparison: Comparison) -> trialog.Verdict:
@@ -79,16 +81,15 @@ def ahead_of_former(comparison: Comparison) -> trialog.Verdict:
 
 
 def discard(state: trialog.State, comparison: Comparison) -> trialog.Verdict:
-    if comparison.high < 0:
+    low, high = comparison.interval or (comparison.gain, comparison.gain)
+    if high < 0:
         word = "Worse"
-    elif comparison.low == comparison.high == 0:
+    elif low == high == 0:
         word = "A tie"
     elif comparison.gain > 0 and comparison.gain < state.config.min_gain:
         word = f"Less than the minimum gain of {number(state.config.min_gain)}"
     elif comparison.gain > 0 and comparison.gain < comparison.stderr:
         word = f"Within the evaluator's standard error of {comparison.stderr:.3g}"
-    elif comparison.low > 0:
-        word = "Not confirmed by fresh runs"
     else:
         word = "Not shown to be better"
     return trialog.Verdict(False, f"{word}: {comparison}.", comparison.value, comparison.evidence)

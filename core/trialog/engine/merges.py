@@ -1,0 +1,87 @@
+"""Moves changes onto the champion: a stale winner, a step after a withdrawal, or near misses."""
+
+from dataclasses import replace
+
+from ..events import DecisionRevised, Event, Origin, Purpose, Status
+from ..git.commands import Git
+from ..model.rules import Verdict
+from ..model.state import Experiment, State
+from ..plugins.selection import Rules
+from .decision import Merge, author, decided
+from .proposals import commit_of, propose
+
+
+def merge(git: Git, state: State, rules: Rules, step: Merge) -> list[Event]:
+    """Put the changes of other experiments on the champion, as a new experiment."""
+    champion, number = state.experiments[state.champion or 0], state.next_number
+    sources, tree, fitting = [state.experiment(it) for it in step.sources], "", []
+    for source in sources:
+        if merged := _transplant(git, state, tree or champion.commit or "", source):
+            tree, fitting = merged, [*fitting, source]
+    if len(fitting) < min(2, len(sources)):
+        return [_conflict(state, rules, step, it) for it in sources if it not in fitting]
+    first, one = fitting[0], len(sources) == 1
+    origin = Origin(
+        purpose=Purpose.MERGE,
+        parents=(champion.number, *(it.number for it in fitting)),
+        rival=champion.number,
+        follows=first.number,
+        direction=first.origin.direction,
+        tag=first.origin.tag,
+    )
+    return [
+        *(_conflict(state, rules, step, it) for it in sources if it not in fitting),
+        *(_moved(state, step, it, number) for it in fitting),
+        propose(
+            *(git, state.id, number, tree),
+            parents=[champion] if first.status == Status.WITHDRAWN else [champion, *fitting],
+            rival=champion,
+            origin=origin,
+            description="; ".join(it.description for it in fitting)[:300],
+            hypothesis=first.hypothesis if one else "Each of these was a near miss.",
+        ),
+    ]
+
+
+def _transplant(git: Git, state: State, onto: str, source: Experiment) -> str | None:
+    """The tree of `onto` with an experiment's change. None on a conflict.
+
+    A step that rewrote the lines of a withdrawn one takes that one along, to be measured anew.
+    """
+    bases = [state.experiments[source.origin.rival or 0]]
+    if source.status == Status.WITHDRAWN:
+        earlier = list(state.ancestors(source.number))
+        last = next(index for index, it in enumerate(earlier) if it.kept or not it.number)
+        bases = [*(it for it in earlier[:last] if it.status == Status.WITHDRAWN), earlier[last]]
+    commit = commit_of(git, source, bases[0])
+    return next(filter(None, (git.transplant(onto, it.commit or "", commit) for it in bases)), None)
+
+
+def _stale(state: State, winner: Experiment, verdict: Verdict, outcome: str) -> Verdict:
+    rival = winner.origin.rival or 0
+    reason = f"It beat experiment {rival}, but {state.champion} is now the champion, {outcome}."
+    return Verdict(False, reason, verdict.value, {**verdict.evidence, "verdict": verdict.reason})
+
+
+def _moved(state: State, step: Merge, source: Experiment, number: int) -> Event:
+    """The event that says where a source's change has gone."""
+    if step.verdict:
+        outcome = f"so experiment {number} measures the two together"
+        verdict = replace(_stale(state, source, step.verdict, outcome), flags=("merged",))
+        return decided(source.number, Status.DISCARD, verdict)
+    reason = f"{source.reason} See experiment {number}."
+    return DecisionRevised(
+        experiment=source.number, status=source.status, reason=reason, flags=("merged",)
+    )
+
+
+def _conflict(state: State, rules: Rules, step: Merge, source: Experiment) -> Event:
+    """The event for a change that does not fit. An agent makes a likely gain again."""
+    again = source.origin.purpose != Purpose.RESOLVE and author(state, source)[0] in rules.agents
+    followup = Purpose.RESOLVE if again and len(step.sources) == 1 else None
+    if step.verdict:
+        verdict = _stale(state, source, step.verdict, "and the two changes conflict")
+        return decided(source.number, Status.CONFLICT, verdict, followup)
+    return DecisionRevised(
+        experiment=source.number, status=source.status, flags=("conflict",), followup=followup
+    )

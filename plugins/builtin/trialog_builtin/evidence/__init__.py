@@ -1,0 +1,1 @@
+"""What the judge `race` and the proof share: the price of a run, its noise, and the plan."""
