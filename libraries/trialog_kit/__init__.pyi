@@ -65,6 +65,7 @@ from .studies import shorten as shorten
 from .studies import strip_ansi as strip_ansi
 from .studies import suggest as suggest
 from .studies import summarize as summarize
+from .terminal.flags import RunFlag as RunFlag
 from .terminal.groups import help_group as help_group
 from .text import read_text as read_text
 from .trust import approve_settings as approve_settings

@@ -24,6 +24,15 @@ def trialog_commands() -> Mapping[str, Callable[..., object]]:
 
 
 @trialog.hookimpl
+def trialog_run_flags() -> list["kit.RunFlag"]:
+    return [
+        kit.RunFlag("chain", "run", list[str], "Workflows to run after the loop.", "A,B"),
+        kit.RunFlag("evals", "run", bool, "Analyse the progress after each third, and at the end."),
+        kit.RunFlag("evals_interval", "run", int, "Analyse it every N experiments.", "N"),
+    ]
+
+
+@trialog.hookimpl
 def trialog_observe(record: "Record", config: "trialog.Config") -> None:
     if "run" in config.settings:
         from .run import checkpoint
