@@ -7,6 +7,7 @@ import typer
 
 from trialog.model.errors import UsageError
 from trialog.model.state import StudyKind
+from trialog.store.log import can_go_on
 from trialog_kit import app
 from trialog_kit.app.study import Study
 from trialog_kit.config.files import added_to, base_folder, config_file, localize, project_config
@@ -70,6 +71,8 @@ def resume(
 ) -> None:
     """Continue a study after a stop, a crash or its last iteration. A pulled one is forked."""
     opened = open_study(study)
+    if not study and not opened.project.in_session:
+        opened = Study(opened.project.log.latest(can_go_on), opened.project)
     changes = added_to(opened.state.config, localize(opened.project, given(flags)))
     opened = _own_copy(opened, yes)
     app.change(opened, changes, accept_inputs)

@@ -88,10 +88,11 @@ def show(
 
 def _facts(reader: "app.Reader", it: Experiment) -> Iterator[str]:
     yield row(it).lstrip()
+    lacking = it.commit and not reader.commit(it.number)
     for label, text in (
         ("Reason", it.reason),
         ("Hypothesis", it.hypothesis),
-        ("Commit", it.commit),
+        ("Commit", f"{it.commit} (not stored here)" if lacking else it.commit),
         ("Parents", ", ".join(f"#{parent}" for parent in it.parents)),
         ("Metrics", ", ".join(f"{name} {number(value)}" for name, value in it.metrics.items())),
     ):

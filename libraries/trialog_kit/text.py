@@ -1,6 +1,7 @@
 """Reads a user's text file, and removes terminal escape sequences from text."""
 
 import io
+import os
 from pathlib import Path
 
 from trialog.model.errors import UsageError
@@ -16,10 +17,11 @@ def read_text(path: Path | str, limit: int) -> str:
     name = "The input" if piped else path
     try:
         with open(0 if piped else path, "rb", closefd=not piped) as stream:
-            data = stream.read(limit + 1)
+            size = os.fstat(stream.fileno()).st_size  # 0 for a pipe or a device
+            data = stream.read(limit + 1) if size <= limit else b""
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(data) > limit:
+    if max(size, len(data)) > limit:
         raise UsageError(
             f"{name} is larger than the limit of {_size(limit)}. Is it the right file?"
         )

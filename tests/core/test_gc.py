@@ -106,7 +106,7 @@ def test_an_output_that_is_stored_again_meanwhile_stays(repo, monkeypatch):
     log = Clone(repo.path).log
     again, gone = log.blobs.put("again"), log.blobs.put("gone")
     os.utime(log.blobs.path(again), (0, 0))
-    monkeypatch.setattr(log, "_naming", lambda blobs: log.blobs.put("again") and {})
+    monkeypatch.setattr(log.rows, "naming", lambda blobs: log.blobs.put("again") and {})
     log.free([again, gone])
     assert [log.blobs.path(it).exists() for it in (again, gone)] == [True, False]
 

@@ -30,7 +30,8 @@ def test_a_whole_study_from_the_command_line(repo):
         "echo nan > value.txt",
         "echo 5 > value.txt",
     )
-    ran = repo.trialog("run", *STUDY, "--name", "one", "--agent-cmd", agent, "--iterations", "7")
+    flags = "--name", "one", "--protect", "other.txt", "--iterations", "7"
+    ran = repo.trialog("run", *STUDY, *flags, "--agent-cmd", agent)
     assert "experiments an hour" in ran.stderr
     for part in ("Baseline   10", "Best       5", "Top gains  8 -> 5", "Cost", "trialog apply one"):
         assert part in ran.stdout
@@ -78,7 +79,6 @@ def test_out_of_scope_changes_cost_no_run(make_repo):
         "echo y > other.txt",
         "echo y > new.txt",
         "rm other.txt",
-        "mv other.txt src/",
         "ln -s ../other.txt src/link",
         "chmod +x other.txt",
         "git init -q src/inner && git -C src/inner -c user.name=a -c user.email=a@b "
@@ -86,7 +86,7 @@ def test_out_of_scope_changes_cost_no_run(make_repo):
         scope=("src",),
         verify="cat src/value.txt",
     )
-    assert statuses(state) == ["rejected"] * 7
+    assert statuses(state) == ["no-change"] * 3 + ["rejected"] + ["no-change"] * 2
     assert not any(it.runs for it in state.experiments.values() if it.number)
 
 

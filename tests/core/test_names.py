@@ -64,6 +64,8 @@ def test_a_bare_command_passes_over_chats_and_dry_runs(repo):
     start(repo, "second-chat", manual=True)
     repo.trialog("auto", "Fix it", "--route", "fix-broken", "--check", "true", "--dry-run")
     assert trialog.Study(None, repo.path).state.id == id
+    repo.trialog("regression", "--base", "HEAD", "--test", "true", "--samples", "3", expect=None)
+    assert repo.json("status")["mode"] == "regression" and repo.json("resume")["id"] == id
     old = ev.ProposalMade(experiment=1, commit=None, tree=None, description="Old")
     trialog.Study.from_events(trialog.Config(name="imported"), [old], repo.path)
     repo.trialog("apply")

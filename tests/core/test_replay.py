@@ -167,7 +167,7 @@ class Histories(RuleBasedStateMachine):
     @invariant()
     def the_tables_and_the_limits_hold(self):
         state = self.stream.state
-        assert list(audit._projections(self.log, state)) == []
+        assert list(audit.table_problems(self.log, state)) == []
         assert len(state.open_runs) <= state.config.slots
         assert len(state.open_sessions) <= state.config.workers
 
@@ -175,7 +175,7 @@ class Histories(RuleBasedStateMachine):
         if hasattr(self, "log"):
             for seq, live in self.seen.items():
                 assert self.log.replay("abcd", seq) == live
-            assert list(audit._chain(self.log, "abcd")) == []
+            assert list(audit.chain_problems(self.log, "abcd")) == []
             self.log.close()
             self.folder.cleanup()
 

@@ -62,7 +62,8 @@ def test_a_messy_checkout_and_an_unruly_agent_change_nothing(make_repo, tmp_path
         scope=(name,),
         verify=f'cat "{name}"',
     )
-    assert values(state) == [10, 9, 8, None, 7, None]
+    assert values(state) == [10, 9, 8, None, 7, 2]
+    assert repo.git("show", f"{state.experiments[5].commit}:other.txt") == "x"
     assert any("Uncommitted work is left out" in it for it in state.warnings)
     assert not (tmp_path / "hooked").exists()
     assert everything(repo) == before

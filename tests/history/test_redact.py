@@ -117,14 +117,17 @@ def test_it_says_what_it_cannot_remove(repo, tmp_path):
 
     (tmp_path / "key").write_text("AKIA" + "A1" * 8)
     a.study("cloud", edit.removesuffix("; cat other.txt"), scope=("*.txt",))
-    assert "A commit cannot be redacted" in a.cli("push", "--study", "cloud", expect=1)
+    assert a.log.replay("cloud").experiments[1].status == "rejected"
+    assert "Pushed" in a.cli("push", "--study", "cloud") and b"AKIAA1" not in objects(a)
 
 
 def test_push_searches_the_commits_that_a_study_starts_from(repo):
     _, a, _ = clones(repo)
-    commit = a.commit({".env": f"password={SECRET}\n"})
+    commit = a.commit({"db.ini": f"password={SECRET}\n"})
     a.study("speed", "true")
-    assert f"commit {commit[:12]}: a password" in a.cli("push", expect=1)
+    said = a.cli("push", expect=1)
+    assert f"commit {commit[:12]}, db.ini: a password" in said
+    assert "A commit cannot be redacted" in said
 
 
 def test_a_forged_redaction_cannot_change_a_pulled_result(repo, make_repo):

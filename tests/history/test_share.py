@@ -89,6 +89,9 @@ def test_a_pulled_study_runs_nothing_until_it_is_forked(repo, tmp_path):
     b.cli("fork", expect=1)
     assert not mark.exists() and len(b.log.studies()) == 1
 
+    assert "trialog trust" in b.cli("resume", "speed", "--iterations", "2", "--yes", expect=2)
+    assert not mark.exists()
+    b.cli("trust", "plug.py")
     b.cli("resume", "speed", "--iterations", "2", "--yes")
     b.cli("resume", "speed", "--yes")
     fork = b.data("status")
@@ -216,6 +219,7 @@ def test_a_workflow_travels_with_its_children_and_goes_on_in_a_fork(repo):
     a.cli("push", "--study", "flow", "--max-output", "0")
     b.cli("pull")
     assert [it["study"] for it in b.log.studies()] == ["flow", "flow-tune"]
+    b.cli("trust", "flow.py")
     assert "in its child flow-tune" in b.cli("resume", "--yes")
     a.cli("resume", "flow")
     result = a.data("status")["result"]

@@ -44,7 +44,8 @@ def test_ten_thousand_files_are_kept_and_one_more_is_rejected(capped, repo):
     rejected, kept = repo.json("log")[1:]
     assert "10,001 files, and the limit is 10,000" in rejected["reason"]
     assert kept["status"] == "keep"
-    assert len(repo.git("ls-tree", "-r", rejected["commit"], "data").splitlines()) == 10_001
+    saved = repo.git("ls-tree", "-r", rejected["left_out_commit"], "data")
+    assert len(saved.splitlines()) == 10_000
     assert capped("show", "2").out.count("diff --git") == 10_000
     capped("report", "--out", "report.html")
     page = (repo.path / "report.html").read_text()
@@ -58,7 +59,7 @@ def test_a_huge_diff_is_cut_for_reading_and_stays_whole_in_git(capped, repo):
         f"echo 9 > value.txt; mkdir data; yes {line} | head -c 100000000 > data/huge",
         f"echo 8 > value.txt; for n in $(seq 20); do yes {line} | head -c 5000000 > data/$n; done",
     )
-    capped.study(*WIDE, *UNLIMITED, agent=agent, iterations=2)
+    capped.study(*WIDE, *UNLIMITED, "--set", "max_proposal_mb=200", agent=agent, iterations=2)
     assert repo.statuses() == ["keep", "keep"]
     one = capped("show", "1", megabytes=200).out
     assert "data/huge" in one and "+9" in one and len(one) < 2000

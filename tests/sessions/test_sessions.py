@@ -185,7 +185,7 @@ def test_sessions_and_helpers_share_one_budget(start, repo):
     ("settings", "message"),
     [
         ({"max_time": 0.2}, "time limit"),
-        ({"max_cost": 1, "settings": {"command": {"reports_usage": True}}}, "reported no usage"),
+        ({"max_cost": 1, "settings": {"command": {"reports_usage": True}}}, "reported no cost"),
     ],
 )
 def test_a_turn_counts_against_time_and_an_uncountable_budget_fails_closed(
@@ -225,6 +225,7 @@ def test_nothing_is_started_without_a_terminal_or_a_prompt(repo):
 @pytest.mark.slow
 def test_a_terminal_gets_the_agents_own_interface_and_ctrl_c_is_left_to_it(repo):
     repo.commit({"agent.py": INTERFACE, "trialog.toml": 'plugins = ["agent.py"]\n'})
+    repo.trialog("trust", "agent.py")
 
     def session(*arguments):
         command = [sys.executable, "-m", "trialog", "session", *arguments]

@@ -120,6 +120,8 @@ def _session_finished(state: State, event: ev.SessionFinished) -> None:
     session.outcome, session.error = event.outcome, event.error
     session.transcript, session.commit = event.transcript, event.commit
     session.left_out = event.left_out
+    if event.commit and event.outcome != "ok":
+        state.unused_edits.append(session)
     failed = event.outcome in REMEDIES
     if usage.cost_usd is not None:
         state.cost += usage.cost_usd

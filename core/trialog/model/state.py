@@ -207,6 +207,7 @@ class State(Struct, kw_only=True):
     redactions: int = 0
     notes: list[str] = []  # the standing ones, oldest first
     warnings: list[str] = []
+    unused_edits: list[Session] = []  # the turns that ended badly after writing something
     confirmed: StudyConfirmed | None = None
     stopped: StudyStopped | None = None
 

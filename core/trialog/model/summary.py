@@ -44,6 +44,9 @@ def summarize(state: State) -> dict[str, Any]:
         "started": state.started,
         "elapsed": round(state.elapsed, 3),
         "warnings": state.warnings[-10:],
+        "unused_edits": [
+            {"experiment": it.experiment, "commit": it.commit} for it in state.unused_edits[-3:]
+        ],
         "events": state.seq,
     }
 

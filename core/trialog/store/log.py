@@ -27,11 +27,16 @@ _BY_PREFERENCE = """SELECT id, name, id IN (SELECT study FROM received) AS recei
 
 
 def holds_work(summary: Summary) -> bool:
-    """False for a chat with no experiment, and a finished workflow with no turn: a dry run."""
-    if summary["experiments"] or summary["mode"] == "loop":
-        return True
-    asked = summary["unpriced_turns"] or summary["cost_usd"] is not None
-    return summary["mode"] != "manual" and bool(asked or summary["state"] != "finished")
+    """False for a chat with no experiment, and for a workflow that ended as a `dry-run`."""
+    empty = summary["mode"] == "manual" or summary["stop_reason"] == "dry-run"
+    return bool(summary["experiments"]) or not empty
+
+
+def can_go_on(summary: Summary) -> bool:
+    """Like `holds_work`, but also false for a workflow that finished with no agent's turn."""
+    asked = summary["experiments"] or summary["unpriced_turns"] or summary["cost_usd"] is not None
+    done = summary["mode"] != "loop" and summary["state"] == "finished"
+    return holds_work(summary) and bool(asked or not done)
 
 
 class Log:

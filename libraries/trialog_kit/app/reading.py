@@ -62,11 +62,9 @@ class Reader:
         return self.state.runs[key]
 
     def commit(self, number: int) -> str | None:
-        """An experiment's commit, if it is here: a pulled record may lack its commits."""
+        """An experiment's commit, or its copy without bulky files. A pulled one may be lacking."""
         commit = self.state.experiment(number).commit or ""
-        if not re.fullmatch(r"[0-9a-f]{40,64}", commit):
-            return None
-        return self.project.git.resolve(f"{commit}^{{commit}}")
+        return self.project.git.stored(commit) if re.fullmatch(r"[0-9a-f]{40,64}", commit) else None
 
     def diff(self, number: int, base: int | None = None) -> str | None:
         """The masked patch from experiment `base`, by default the first parent.
@@ -79,7 +77,8 @@ class Reader:
         hide = self.state.config.hide if self.for_agent else ()
         if hide and any(matches(hide, it.path) for it in self.project.git.changes(old, new)):
             return None
-        return self.project.log.mask(self.project.diff(old, new))
+        recorded = (self.state.experiment(it).commit or "" for it in (base, number))
+        return self.project.log.mask(self.project.diff(*recorded))
 
     def _shown(self, run: Run) -> bool:
         return not (run.hidden and self.for_agent)

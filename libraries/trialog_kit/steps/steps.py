@@ -30,7 +30,10 @@ U = TypeVar("U")
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a workflow ended. `result` is JSON, and `status --json` shows it."""
+    """How a workflow ended. `result` is JSON, and `status --json` shows it.
+
+    With the `reason` `dry-run`, a command that names no study passes over this one.
+    """
 
     reason: str
     text: str
