@@ -5,7 +5,9 @@ from .harnesses import HarnessContract as HarnessContract
 from .model import ScriptedModel as ScriptedModel
 from .repositories import Repository as Repository
 from .repositories import scripted_agent as scripted_agent
+from .rules import EarlyStopContract as EarlyStopContract
 from .rules import JudgeContract as JudgeContract
 from .rules import PolicyContract as PolicyContract
+from .rules import PreparerContract as PreparerContract
 from .rules import VerifierContract as VerifierContract
 from .skills import SkillContract as SkillContract

@@ -13,6 +13,7 @@ import trialog
 from support import ROOT, need_module, reference
 from support.manual import PAGES, prose, read, samples
 from trialog import events, kit
+from trialog.plugins.hookspecs import Hooks
 
 need_module("trialog_paper")
 
@@ -130,8 +131,22 @@ def test_python_names_exist(path):
             pkgutil.resolve_name(name if name.startswith("trialog") else f"trialog.{name}")
 
 
+def test_the_architecture_names_real_files():
+    page = ROOT / "docs/explanation/architecture.md"
+    homes = ROOT, ROOT / "libraries/trialog_kit", ROOT / "core/trialog/engine"
+    paths = [it for it in inline_code(page) if it.endswith(("/", ".py"))]
+    paths += re.findall(r"\w+\.py", samples(page.read_text(), "text")[0])
+    assert [it for it in paths if not any((home / it).exists() for home in homes)] == []
+
+
 def test_the_reference_is_current():
     assert reference.PAGE.read_text() == reference.render(), "run: make reference"
+
+
+def test_every_hook_is_documented():
+    page = read("docs/how-to/plugins.md")
+    hooks = {name for name in vars(Hooks) if name.startswith("trialog_")}
+    assert {it for it in hooks if f"`{it}`" not in page} == {"trialog_standard"}  # Trialog's own
 
 
 def test_every_key_and_event_kind_is_documented():

@@ -68,7 +68,7 @@ def test_the_first_study(tmp_path, user):
 
 def test_the_judge_tutorial(tmp_path, user):
     output = bash(script(read("docs/tutorials/judge.md")), tmp_path)
-    assert " passed" in output and "how many it must win" in output
+    assert " passed" in output and "How many it must win" in output
     assert [(it.status, it.reason) for it in experiments(tmp_path / "trial")[1:]] == [
         ("keep", "Better on all 2 seeds."),
         ("discard", "No better on seed 1 of 2."),
@@ -106,9 +106,18 @@ def plugin_sample(name):
 def test_the_verifier_sample(repo):
     settings = samples(read("docs/how-to/plugins.md"), "toml")[0]
     repo.commit(plugin_sample("few.py") | {"trialog.toml": settings})
+    repo.trialog("trust")
     agent = "echo 5 | tee value.txt other.txt"
     repo.trialog("run", *STUDY, "--scope", "other.txt", "--agent-cmd", agent, "--iterations", "1")
     assert repo.json("log")[1]["reason"] == "It changes 2 files."
+
+
+def test_the_brief_section_sample(repo, tmp_path):
+    settings = "plugins = ['failures.py']\nbrief_sections = ['failures']\nbackoff = 0\n"
+    repo.commit(plugin_sample("failures.py") | {"trialog.toml": settings})
+    agent = f"mkdir {tmp_path / 'once'} && exit 1; echo 5 > value.txt"
+    repo.trialog("run", *STUDY, "--agent-cmd", agent, "--iterations", "1", "--trust")
+    assert "## Failed turns\n1 so far." in repo.trialog("show", "1", "--brief").stdout
 
 
 def test_the_workflow_sample(repo, tmp_path):

@@ -24,19 +24,23 @@ it worked, even with no gain; 1 if it failed or a check said no; and 2 for bad u
 PYTHON = """
 ## Python
 
-Import only from `trialog`, `trialog.events`, `trialog.kit` and `trialog.testing`. A name's
-docstring is its contract: read it with `python -m pydoc trialog.Judge`. The classes of
-`trialog.events` are the [events](record.md#events).
+Import only from `trialog`, `trialog.events`, `trialog.kit`, `trialog.frame` and `trialog.testing`.
+These are the main names; `dir()` of each module lists the rest. A name's docstring is its contract:
+read it with `python -m pydoc trialog.Judge`. The classes of `trialog.events` are the
+[events](record.md#events).
 """
 # What users and plugin authors are promised, by purpose.
 NAMES = {
-    "Studies": "run Config Study Project State Experiment Run Session Log fold",
+    "Studies": "run Config Study Project State Experiment Run Session Log fold Reducer",
     "Any plugin": "hookimpl Context Readiness TrialogError UsageError InfrastructureError",
-    "Deciding": "Judge Verdict Probe Policy Choice Verifier Finding Output EarlyStop Finisher",
-    "Agents": "Harness Abilities Turn TurnResult Entry Preparer kit.run_agent kit.AgentStream",
-    "Backends": "Backend Job JobStatus kit.HostBackend kit.LogBackend kit.RemoteSettings "
+    "Deciding": "Judge Verdict Probe Policy Choice Verifier Finding Output EarlyStop",
+    "Before and after the loop": "Starter Finisher Bench Stop",
+    "Agents": "Harness Abilities Turn TurnResult Entry Preparer BriefSections Section "
+    "kit.run_agent kit.AgentStream",
+    "Backends": "Backend Job JobStatus JobResult kit.HostBackend kit.LogBackend kit.RemoteSettings "
     "kit.Parcel kit.Sighting kit.Station kit.StationSettings",
-    "Workflows and commands": "Workflow Steps Outcome BadAnswer kit.Prompts kit.open_study",
+    "Workflows and commands": "Workflow Steps Outcome BadAnswer Driver frame.Frame kit.Prompts "
+    "kit.open_study kit.help_group kit.RunFlag",
     "Tests": "testing.Repository testing.scripted_agent testing.ScriptedModel",
 }
 UNDESCRIBED = {"trialog.hookimpl": "The decorator for a plugin's hooks."}
