@@ -95,9 +95,10 @@ def imported_by(repo, *arguments):
 def test_a_command_imports_no_heavy_library_that_it_does_not_use(repo):
     heavy = {"litellm", "acp", "mcp", "optuna", "ray", "kubernetes", "modal", "tinker"}
     heavy |= {"huggingface_hub", "starlette", "uvicorn", "numpy", "scipy"}
+    trialog.Project(repo.path).log.close()  # to create a log, sqlite-utils imports numpy
     for command in (["--help"], ["plugins"], ["run", *STUDY, *AGENT, "--judge", "greedy"]):
         imported = imported_by(repo, *command)
-        assert "trialog_builtin" in imported and not imported & heavy, command
+        assert "trialog_builtin" in imported and not imported & heavy, (command, imported & heavy)
     assert not imported_by(repo, "status") & {*heavy, "pluggy", "structlog", "trialog_builtin"}
 
 

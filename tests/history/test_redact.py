@@ -126,7 +126,7 @@ def test_push_searches_the_commits_that_a_study_starts_from(repo):
     commit = a.commit({"db.ini": f"password={SECRET}\n"})
     a.study("speed", "true")
     said = a.cli("push", expect=1)
-    assert f"commit {commit[:12]}, db.ini: a password" in said
+    assert f"commit {commit[:12]}: a password" in said, said
     assert "A commit cannot be redacted" in said
 
 

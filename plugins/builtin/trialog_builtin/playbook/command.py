@@ -8,6 +8,8 @@ import typer
 import trialog
 from trialog import kit
 
+from .preparer import Playbook
+
 
 @kit.help_group("Work beside an agent")
 def playbook(
@@ -18,7 +20,6 @@ def playbook(
     ] = False,
 ) -> None:
     """Print the standing instructions that agents get, or write them out for editing."""
-    from . import Playbook
     from .template import DEFAULT, OWN
 
     project = trialog.Project()
