@@ -148,6 +148,8 @@ def test_a_kill_at_any_moment_does_no_harm(repo, tmp_path, command):
             for clone in (a, remote):
                 clone.git("fsck", "--full", "--strict")
         assert a.data("audit")["ok"] and a.git("status", "--porcelain") == ""
+        for file in a.path.glob(".git/objects/??/*") if command == "push" else ():
+            os.utime(file, (0, 0))  # what a push lent its hook in the last minute waits for later
         a.cli(command)
         assert megabytes(remote if command == "push" else a) == 1
         assert b"study.started" not in objects(a) and a.data("audit")["ok"]
