@@ -224,6 +224,7 @@ class State(Struct, kw_only=True):
     confirmed: StudyConfirmed | None = None  # the latest
     proved: StudyConfirmed | None = None  # the latest that passed
     failed_proofs: int = 0  # since then
+    unused_edits: list[Session] = []  # the turns that ended badly after writing something
     stopped: StudyStopped | None = None
 
     # The core's own bookkeeping.
