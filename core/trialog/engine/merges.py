@@ -14,7 +14,7 @@ from .proposals import commit_of, propose
 def merge(git: Git, state: State, rules: Rules, step: Merge) -> list[Event]:
     """Put the changes of other experiments on the champion, as a new experiment."""
     champion, number = state.experiments[state.champion or 0], state.next_number
-    sources, tree, fitting = [state.experiment(it) for it in step.sources], "", []
+    sources, tree, fitting = [*map(state.experiment, step.sources)], "", list[Experiment]()
     for source in sources:
         if merged := _transplant(git, state, tree or champion.commit or "", source):
             tree, fitting = merged, [*fitting, source]

@@ -7,7 +7,7 @@ import trialog
 from trialog.events import DecisionRevised, Proof, Status, StudyConfirmed
 from trialog.kit import withdrawal
 
-from ..evidence.plan import ALLOWANCE, Plan, room
+from ..evidence.plan import ALLOWANCE, FEWEST_PAIRS, Plan, room
 from ..evidence.repeats import noisy, spread
 from . import rounds, words
 from .comparing import PROBE, Claim, Outcome, put_to_test
@@ -87,12 +87,19 @@ class LineProof:
             sides: dict[str, rounds.Side] = {str(it.number): it.number for it in line}
             found = rounds.measure(self._bench, f"{self._label} each", PROBE, sides, pairs)
             self._series = {int(name): series for name, series in found.items()}
+            # One round is enough only if it repeats what the search measured.
+            again = (rounds.values([*self._series[it.number].runs.values()]) for it in line)
+            recorded = [[it.mean] for it in line]
+            if pairs == 1 and list(again) != recorded and room(self._bench) >= 2 * len(line) + 6:
+                self._survey(line, FEWEST_PAIRS)
 
     def _surveyed(self, old: trialog.Experiment, new: trialog.Experiment) -> Comparison | None:
         if not {old.number, new.number} <= self._series.keys():
             return None
         before, after = rounds.paired(self._series[old.number], self._series[new.number])
         sign, level = self._state.config.sign, self._plan.settings.level
+        if (before, after) == ([old.mean], [new.mean]) and not noisy(self._state):
+            before, after = before * 2, after * 2  # the search's own runs are the other pair
         return compare(before, after, sign, level, spread(self._state)) if before[1:] else None
 
     def _bad_steps(self) -> dict[int, str]:

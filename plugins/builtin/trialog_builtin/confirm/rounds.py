@@ -65,7 +65,7 @@ def measure(
     def wanted(name: str) -> bool:
         both = paired(series[anchor], series[name])
         exact = steady and all(len(set(values)) == 1 for values in both)
-        return not series[name].broken and len(both[0]) < (2 if exact else pairs)
+        return not series[name].broken and len(both[0]) < (min(2, pairs) if exact else pairs)
 
     while not series[anchor].broken and (names := list(filter(wanted, others))):
         seed = state.seed(label, turn)

@@ -47,12 +47,12 @@ class Plan:
     def rounds(self, state: trialog.State, gains: list[float], room: float) -> int:
         """How often to run each step, to judge it alone. Zero if that costs too much."""
         costs, cost = self._costs, self._costs.run(state)
-        runs = max(1.2, 0.01 * costs.study(state)) / cost
+        runs = max(1.2, (0.01 if noisy(state) else 0.05) * costs.study(state)) / cost
         runs = max(runs, costs.runs_within(state, _PATIENCE / 2), 12 if cost <= 3 else 0)
         runs -= _made(state)  # by an attempt that ended in a withdrawal
         affordable = int(min(runs, room) / (len(gains) + 1))
         if not noisy(state):
-            return 2 if affordable >= 2 else 0
+            return min(1, affordable)
         wanted = min(_MOST_ROUNDS, max(PAIRS, _pairs_for(median(gains), spread(state)[0])))
         return min(wanted, affordable) if affordable >= FEWEST_PAIRS else 0
 

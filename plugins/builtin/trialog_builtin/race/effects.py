@@ -6,6 +6,7 @@ study's earlier proposals, and each run then narrows it.
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from math import sqrt
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +48,7 @@ class Belief:
 
     @cached_property
     def deviation(self) -> float:
-        return float(self.weights @ (self.variances + (self.means - self.mean) ** 2)) ** 0.5
+        return sqrt(self.weights @ (self.variances + (self.means - self.mean) ** 2))
 
     @cached_property
     def upside(self) -> float:
