@@ -1,20 +1,23 @@
 """Commands that show experiments."""
 
 from collections.abc import Iterator
+from math import isclose
 from typing import Annotated
 
 import msgspec
 import typer
 
+from trialog.events import Status
 from trialog.model.agents import Entry
 from trialog.model.errors import UsageError
 from trialog.model.state import Experiment
 from trialog.model.summary import number
 from trialog_kit import app
+from trialog_kit.proved import proved_gain
 from trialog_kit.terminal.arguments import JsonOption, StudyArgument, StudyOption, open_project
 from trialog_kit.terminal.groups import help_group
 from trialog_kit.terminal.output import plain, print_json
-from trialog_kit.terminal.words import flagged, row, saved_edits
+from trialog_kit.terminal.words import remarks, row, saved_edits
 
 _RAILS = str.maketrans({"+": "├─ ", "L": "└─ ", "|": "│  ", " ": "   "})
 
@@ -38,10 +41,11 @@ def tree(study: StudyArgument = None, json: JsonOption = False) -> None:
     reader = app.Reader.open(open_project(), study)
     for line in reader.tree():
         it = reader.state.experiments[line.number]
-        also = f" (with #{it.parents[1]})" if len(it.parents) > 1 else ""
+        others = ", ".join(f"#{parent}" for parent in it.parents[1:])
+        also = f" (with {others})" if others else ""
         mark = "  <- champion" if it.number == reader.state.champion else ""
         status = "draft" if it.draft else it.status
-        text = f"#{it.number} {status} {number(it.value)}  {it.description}{flagged(it.flags)}"
+        text = f"#{it.number} {status} {number(it.value)}  {it.description}{remarks(it)}"
         print(plain(f"{line.rails.translate(_RAILS)}{text}{also}{mark}"))
 
 
@@ -91,6 +95,7 @@ def _facts(reader: "app.Reader", it: Experiment) -> Iterator[str]:
     lacking = it.commit and not reader.commit(it.number)
     for label, text in (
         ("Reason", it.reason),
+        ("Proof", _proof(it)),
         ("Hypothesis", it.hypothesis),
         ("Commit", f"{it.commit} (not stored here)" if lacking else it.commit),
         ("Parents", ", ".join(f"#{parent}" for parent in it.parents)),
@@ -114,6 +119,16 @@ def _facts(reader: "app.Reader", it: Experiment) -> Iterator[str]:
             yield f"Artifact   {name}: {path}"
 
 
+def _proof(it: Experiment) -> str:
+    if it.status == Status.PROVISIONAL:
+        return "None yet. The study ends with one, and `trialog confirm` makes one now."
+    if not (found := proved_gain(it)):
+        return ""
+    gain, low, high, level = found
+    interval = f", {level * 100:.3g}% interval {low:+.3g} to {high:+.3g}"
+    return f"On fresh runs its own gain is {gain:+.4g}{interval * (not isclose(low, high))}."
+
+
 @help_group("Look at the record")
 def search(text: list[str], json: JsonOption = False) -> None:
     """Find earlier attempts, in all studies, by the words of their descriptions."""
@@ -122,7 +137,7 @@ def search(text: list[str], json: JsonOption = False) -> None:
         print_json(hits)
         return
     for hit in hits:
-        what = f"{hit['status']:<9} {number(hit['value']):>11}  {hit['description']}"
+        what = f"{hit['status']:<11} {number(hit['value']):>9}  {hit['description']}"
         print(plain(f"{hit['study']} #{hit['number']:<4} {what}"))
     if not hits:
         typer.echo("No experiment matches.", err=True)

@@ -8,7 +8,8 @@ from trialog.model.errors import TrialogError, UsageError
 from trialog.project import Project
 from trialog_kit import audit as checks
 from trialog_kit import recovery
-from trialog_kit.apply import apply_keeps, proved_line
+from trialog_kit.apply import apply_keeps
+from trialog_kit.proved import proved_line
 from trialog_kit.terminal.arguments import JsonOption, StudyArgument, locate
 from trialog_kit.terminal.groups import help_group
 from trialog_kit.terminal.output import plain, print_json

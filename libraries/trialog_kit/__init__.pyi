@@ -36,6 +36,9 @@ from .jobs.launch import tethered as tethered
 from .jobs.protection import InputProtection as InputProtection
 from .manual.hand import Hand as Hand
 from .manual.workspace import Workspace as Workspace
+from .proved import proof_words as proof_words
+from .proved import proved_gain as proved_gain
+from .proved import proved_line as proved_line
 from .redaction import redact as redact
 from .remote.logged import LogBackend as LogBackend
 from .remote.logged import Sighting as Sighting

@@ -9,6 +9,7 @@ from trialog.model.summary import number, summarize
 from trialog.project import Project
 
 from . import fast_forward, recovery
+from .proved import proved_line
 
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
@@ -55,14 +56,6 @@ def apply_keeps(
     if tip != head:
         fast_forward.fast_forward(project, head, tip)
     return subjects
-
-
-def proved_line(state: State) -> list[Experiment]:
-    """The baseline and the keeps that `apply` offers."""
-    line, last = state.lineage(state.best), state.confirmed
-    # A keep with no proof stands on its judge's word, which a failed confirmation overrules.
-    denied = line and last and last.champion == state.best and last.low <= 0 and not last.proved
-    return line[:1] if denied and not line[-1].proof and "by-hand" not in line[-1].flags else line
 
 
 def _applied(project: Project, state: State) -> set[int]:

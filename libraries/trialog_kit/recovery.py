@@ -1,7 +1,8 @@
 """Takes back from git the experiments of a log that has lost events or whole studies.
 
-Git holds the commits, but no measurement. So the lost champion is measured again where the study
-can do that, and is otherwise recorded as a keep with no value. Both carry the flag `recovered`.
+Git holds the commits, but no measurement. So the lost champion is measured and proved again where
+the study can do that. Elsewhere it is recorded with no value: as a keep as far as it was proved,
+and as provisional beyond. All of these carry the flag `recovered`.
 """
 
 import re
@@ -47,7 +48,10 @@ def recover(project: Project) -> Iterator[str]:
         busy = log.source(id) or log.driven(id) or not log.status(id)["pending"]
         for number in () if busy else unmeasured(log.replay(id)):
             yield f"Measuring the recovered keeps again, as experiment {number}."
-            it = Study(id, project).drive(propose=False).experiments[number]
+            study = Study(id, project)
+            if study.drive(propose=False).provisional:
+                study.prove()
+            it = study.state.experiments[number]
             yield f"Experiment {number}: {it.status}. {it.reason}"
 
 
@@ -131,7 +135,7 @@ def _restart(project: Project, id: str, mark: Mark) -> str:
             ),
             ev.StudyStopped(reason="idle", finished=True, text="Recovered from git."),
         )
-        return _record(project, writer, line, "all its events and settings")
+        return _record(project, writer, line, "all its events and settings", mark.best)
 
 
 def _extend(project: Project, id: str) -> str:
@@ -150,21 +154,28 @@ def _extend(project: Project, id: str) -> str:
         return said
 
 
-def _record(project: Project, writer: StudyWriter, line: list[str], lost: str) -> str:
-    """Record the lost keeps in `line` as one experiment, and every other lost commit as its own."""
+def _record(
+    project: Project, writer: StudyWriter, line: list[str], lost: str, proved: str | None = None
+) -> str:
+    """Record the lost keeps in `line` as one experiment, and every other lost commit as its own.
+
+    The keeps after the commit `proved` make a further experiment, which is provisional.
+    """
     state, pins = writer.state, _pins(project, writer.id)
-    best = state.experiments[state.champion or 0]
     decided = {it.commit for it in state.lineage()} | {state.base}
     start = max((index + 1 for index, it in enumerate(line) if it in decided), default=0)
     keeps, others = line[start:], unrecorded(project, writer.id)
     reason = "Recovered from git. The log lost its results."
     for number in [it for it in state.open_experiments if it and keeps]:  # they would conflict
         writer.append(ev.DecisionMade(experiment=number, status=ev.Status.CANCELLED, reason=reason))
-    for commit in [*(it for it in others if it not in keeps[-1:]), *keeps[-1:]]:
-        number, is_champion = state.highest + 1, commit in keeps[-1:]
-        subjects = [
-            pins[it].subject.removeprefix(_PREFIX) for it in (keeps if is_champion else [commit])
-        ]
+    sure = line.index(proved) + 1 - start if proved in line else len(keeps)
+    lines = [(keeps[:sure], ev.Status.KEEP), (keeps[sure:], ev.Status.PROVISIONAL)]
+    tips = [commits[-1] for commits, _ in lines if commits]
+    singles = [([it], ev.Status.CANCELLED) for it in others if it not in tips]
+    for commits, status in (it for it in [*singles, *lines] if it[0]):
+        number, commit, is_champion = state.highest + 1, commits[-1], commits[-1] in tips
+        best = state.experiments[state.champion or 0]
+        subjects = [pins[it].subject.removeprefix(_PREFIX) for it in commits]
         writer.append(
             ev.ProposalMade(
                 experiment=number,
@@ -177,7 +188,6 @@ def _record(project: Project, writer: StudyWriter, line: list[str], lost: str) -
             ev.VerificationRecorded(verifier=RECOVERED, experiment=number, flags=(RECOVERED,)),
         )
         if not (is_champion and state.config.direction and not state.workflow):
-            status = ev.Status.KEEP if is_champion else ev.Status.CANCELLED
             writer.append(
                 ev.DecisionMade(
                     experiment=number, status=status, reason=reason, promoted=is_champion

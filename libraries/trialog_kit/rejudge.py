@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from trialog import events as ev
-from trialog.engine.decision import failed, rival_of
+from trialog.engine.decision import failed, retries, rival_of
 from trialog.model.fold import apply
 from trialog.model.rules import Judge, Probe, Verdict
 from trialog.model.state import Experiment, State
@@ -14,7 +14,8 @@ from trialog.plugins.registry import Plugins
 from trialog.plugins.selection import load_plugins
 from trialog.project import Project
 
-_JUDGED = ("baseline", "keep", "discard", "conflict")
+_WON = ("baseline", "provisional", "keep", "conflict")
+_JUDGED = (*_WON, "discard")
 
 
 def rejudge(
@@ -80,8 +81,12 @@ class _Replay:
         for record in records:
             apply(self.state, record.seq, record.time, record.event)
 
-    def _ask(self, it: Experiment) -> Verdict | Probe:
+    def _ask(self, it: Experiment) -> Verdict | Probe | None:
+        """None if a failed run has ended the experiment, since the judge does not try it again."""
         assert self._judge
+        own = [run for run in it.results("verify") if run.subject == it.number]
+        if own and failed(self.state, own[-1]):
+            return Probe() if retries(self.state, self._judge, it, own[-1]) else None
         return self._judge.judge(self.state, it, rival_of(self.state, it))
 
     def _review(self, seq: int, decision: ev.DecisionMade) -> ev.DecisionMade:
@@ -89,9 +94,8 @@ class _Replay:
         it = self.state.experiments[decision.experiment]
         spare = self._spare.pop(it.number, [])
         while it.runs or spare:
-            if any(run.subject == it.number and failed(self.state, run) for run in it.runs):
+            if (answer := self._ask(it)) is None:
                 break
-            answer = self._ask(it)
             if request := next((run for run in spare if _answers(run, answer)), None):
                 spare.remove(request)
                 self._apply(*self._held.pop(request.run))
@@ -111,7 +115,7 @@ class _Replay:
     ) -> ev.DecisionMade:
         if it.veto or decision.status == "cancelled":  # no judge has a say in these
             return decision
-        won = decision.status in ("baseline", "keep", "conflict") or "merged" in decision.flags
+        won = decision.status in _WON or "merged" in decision.flags
         if won == (verdict.keep or not it.number):
             self.agreed += 1
         else:
@@ -126,7 +130,7 @@ class _Replay:
         return replace(decision, value=value, evidence=dict(verdict.evidence))
 
 
-def _answers(request: ev.RunRequested, answer: Verdict | Probe) -> bool:
+def _answers(request: ev.RunRequested, answer: Verdict | Probe | None) -> bool:
     """Seeds are not compared: any recorded run of the right commit will do."""
     if not isinstance(answer, Probe) or answer.purpose != request.purpose:
         return False

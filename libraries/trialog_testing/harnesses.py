@@ -102,7 +102,8 @@ class HarnessContract(Contract):
     def test_its_proposal_is_measured(self, study: Config, repository: Repository) -> None:
         state = run(study, repository.path)
         assert state.stopped and state.stopped.reason == "iterations", state.stopped
-        assert state.experiments[1].status in ("keep", "discard"), state.experiments[1].reason
+        first = state.experiments[1]
+        assert first.kept or first.status == "discard", first.reason
         assert state.experiments[1].description
 
     @pytest.mark.parametrize("trouble", ["crash", "timeout", "cancel"])

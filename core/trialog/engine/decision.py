@@ -6,7 +6,7 @@ from math import isfinite
 from ..events import DecisionMade, Event, Purpose, RunOutcome, Status, VerificationRecorded
 from ..model.bench import Stop
 from ..model.errors import TrialogError
-from ..model.rules import Finding, Probe, Verdict
+from ..model.rules import Finding, Judge, Probe, Verdict
 from ..model.state import RESULTS, Experiment, Run, State, StudyKind
 from ..plugins.selection import Rules
 
@@ -38,7 +38,7 @@ def advance(state: State, rules: Rules, experiment: Experiment) -> Need:
     """What an experiment needs next, given that none of its runs is in flight."""
     last = experiment.runs[-1] if experiment.runs else None
     failure = failed(state, last) if last and last.subject == experiment.number else None
-    if last and failure and _may_be_flake(last, failure[0]) and _retries(state, rules, experiment):
+    if last and failure and retries(state, rules.judge, experiment, last):
         return Probe()
     if ending := experiment.veto or failure:
         return _unjudged(state, rules, experiment, *ending)
@@ -75,14 +75,12 @@ def advance(state: State, rules: Rules, experiment: Experiment) -> Need:
     return Store((decided(experiment.number, status, verdict),))
 
 
-def _may_be_flake(run: Run, status: Status) -> bool:
+def retries(state: State, judge: Judge, experiment: Experiment, run: Run) -> bool:
+    """Whether a failed run may have been a flake, and the judge wants it tried again."""
     exited = run.purpose == "verify" and run.outcome == RunOutcome.EXITED and not run.touched
-    return exited and status in (Status.CRASH, Status.NO_METRIC)
-
-
-def _retries(state: State, rules: Rules, experiment: Experiment) -> bool:
-    retry = getattr(rules.judge, "retry", None)
-    return bool(state.config.direction and retry and retry(state, experiment))
+    failure, retry = failed(state, run), getattr(judge, "retry", None)
+    flake = exited and failure and failure[0] in (Status.CRASH, Status.NO_METRIC)
+    return bool(flake and state.config.direction and retry and retry(state, experiment))
 
 
 def recorded(

@@ -48,6 +48,8 @@ def _transplant(git: Git, state: State, onto: str, source: Experiment) -> str | 
 
     A step that rewrote the lines of a withdrawn one takes that one along, to be measured anew.
     """
+    if not git.stored(source.commit or ""):  # `push` held it back from this copy of the study
+        return None
     bases = [state.experiments[source.origin.rival or 0]]
     if source.status == Status.WITHDRAWN:
         earlier = list(state.ancestors(source.number))

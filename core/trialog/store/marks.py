@@ -12,12 +12,13 @@ RECOVER = "Run `trialog audit --recover` to take back what git still holds."
 
 
 class Mark(msgspec.Struct):
-    """A study's last event, its name, and its champion's commit."""
+    """A study's last event, its name, and the commits of its champion and its proved result."""
 
     seq: int = 0
     name: str = ""
     champion: str | None = None
     time: float = 0.0
+    best: str | None = None
 
 
 class Marks:
@@ -39,8 +40,11 @@ class Marks:
             return Mark()
 
     def write(self, state: State) -> None:
-        champion = None if state.champion is None else state.experiments[state.champion].commit
-        data = msgspec.json.encode(Mark(state.seq, state.name, champion, state.time))
+        champion, best = (
+            None if it is None else state.experiments[it].commit
+            for it in (state.champion, state.best)
+        )
+        data = msgspec.json.encode(Mark(state.seq, state.name, champion, state.time, best))
         with suppress(OSError):  # the events are stored, whatever becomes of their mark
             self._folder.mkdir(exist_ok=True)
             # Padded and written in place: truncating or renaming would make ext4 flush it.

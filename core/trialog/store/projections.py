@@ -24,7 +24,7 @@ TABLES = {
         seq INTEGER, hash TEXT, summary TEXT)""",
     "experiments": """CREATE TABLE experiments (study TEXT REFERENCES studies (id),
         number INTEGER, parents TEXT, "commit" TEXT, status TEXT, value REAL, metrics TEXT,
-        description TEXT, hypothesis TEXT, reason TEXT, files TEXT, flags TEXT,
+        description TEXT, hypothesis TEXT, reason TEXT, files TEXT, flags TEXT, proof TEXT,
         PRIMARY KEY (study, number))""",
     "runs": """CREATE TABLE runs (study TEXT REFERENCES studies (id), key TEXT,
         experiment INTEGER, subject INTEGER, purpose TEXT, "commit" TEXT, seed INTEGER,
@@ -145,7 +145,7 @@ def _experiment_row(state: State, it: Experiment) -> Row:
     return (
         *(state.id, it.number, _json(it.parents), it.commit, it.status, it.value),
         *(_json(it.metrics), it.description, it.hypothesis, it.reason),
-        *(_json([change.path for change in it.changes]), _json(it.flags)),
+        *(_json([change.path for change in it.changes]), _json(it.flags), it.proof),
     )
 
 

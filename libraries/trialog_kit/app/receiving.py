@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from graphlib import TopologicalSorter
 from hashlib import sha256
+from itertools import islice, takewhile
 from typing import Any
 
 import msgspec
@@ -21,6 +22,8 @@ from .. import text_fields
 
 _LONGEST_PAYLOAD = 16 * 2**20
 _LATEST_TIME = 2.5e11  # dates end with the year 9999
+_REVISED = ev.Status.PROVISIONAL, ev.Status.KEEP, ev.Status.WITHDRAWN
+_FOLLOWUPS = None, ev.Purpose.MERGE, ev.Purpose.RESOLVE
 _KEY = re.compile(r"\w[\w.-]{0,127}")  # it becomes part of a path or a ref
 _OBJECT = re.compile(r"[0-9a-f]{4,64}")
 
@@ -109,6 +112,7 @@ def _verified(rows: Sequence[ev.Row]) -> tuple[State, list[ev.Event]]:
             msgspec.json.decode(row.payload, type=dict)
             events.append(codec.decode(row.kind, row.version, row.payload))
             check(events[-1])
+            _check_claim(state, events[-1])
             apply(state, row.seq, row.time, events[-1])
             if not _KEY.fullmatch(state.name) or ".." in state.name:
                 raise TrialogError(f"{state.name[:80]!r} cannot name a study.")
@@ -116,6 +120,27 @@ def _verified(rows: Sequence[ev.Row]) -> tuple[State, list[ev.Event]]:
     except (msgspec.MsgspecError, LookupError, ValueError, OverflowError, RecursionError) as error:
         raise TrialogError(f"The events do not replay, at event {row.seq}: {error!r}.") from None
     return state, events
+
+
+def _check_claim(state: State, event: ev.Event) -> None:
+    """Refuse a revision or a proof that does not fit the study as it stood."""
+    if isinstance(event, ev.DecisionRevised):
+        it = state.experiments[event.experiment]
+        changed = it.kept and event.status in _REVISED
+        if not it.number or it.status == "pending" or not (changed or event.status == it.status):
+            raise ValueError(f"experiment {it.number} cannot go from {it.status} to {event.status}")
+        if event.proof and event.status != "keep" or event.followup not in _FOLLOWUPS:
+            raise ValueError(f"experiment {it.number} cannot have this proof or follow-up")
+        if it.number in (state.champion, state.best):  # the fold then looks for its last keep
+            line = takewhile(lambda up: up is it or up.status != "keep", state.ancestors(it.number))
+            if next(islice(line, len(state.experiments), None), None):
+                raise ValueError(f"the parents of experiment {it.number} form a circle")
+    elif isinstance(event, ev.StudyConfirmed):
+        it = state.experiments[event.champion]
+        if event.proved and it.status != "keep":
+            raise ValueError(f"experiment {it.number} is called proved, but is {it.status}")
+        if not (event.low <= event.gain <= event.high and 0 < event.level <= 1):
+            raise ValueError("the proof has an impossible interval")
 
 
 def _check_whole(state: State) -> None:

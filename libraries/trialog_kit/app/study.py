@@ -180,6 +180,22 @@ class Study:
     @contextmanager
     def bench(self, on_record: Listener | None = None) -> Iterator[Bench]:
         """Make runs outside the loop. No driver may be at work."""
+        with self._benched(on_record) as (_, bench):
+            yield bench
+
+    def prove(self, on_record: Listener | None = None) -> State:
+        """Have the study's own prover settle its provisional steps. No driver may be at work."""
+        while self.state.provisional:
+            with self._benched(on_record) as (recorder, bench):
+                if prover := recorder.plugins.rules.prover:
+                    prover.finish(bench)
+            # A withdrawal leaves later steps to be carried over, and then proved.
+            if not merging(self.state) or merging(self.drive(on_record, propose=False)):
+                break
+        return self.state
+
+    @contextmanager
+    def _benched(self, on_record: Listener | None) -> Iterator[tuple[Recorder, Bench]]:
         note_dead_driver(self.writer)
         with (
             locked(self.writer),
@@ -187,7 +203,7 @@ class Study:
             self._recording(agents=False) as recorder,
         ):
             try:
-                yield StudyBench(recorder, budgeted=False)
+                yield recorder, StudyBench(recorder, budgeted=False)
             finally:
                 if self.state.best is not None:
                     follow_best(self.project, self.writer)

@@ -7,7 +7,7 @@ depends only on the original, so `gc` and `push` make the same one.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from tempfile import TemporaryDirectory
@@ -21,6 +21,7 @@ from . import lfs
 
 TRIMMED = "refs/trialog-trimmed/"  # followed by the original's hash, and pointing at the copy
 _UNMEASURED, _MEASURED = 10**6, 10 * 2**20  # the bytes that such a commit may add
+_RECENT = 40  # decided experiments among which near misses are looked for
 _FAILED = frozenset(
     {Status.REJECTED, Status.CRASH, Status.TIMEOUT, Status.NO_METRIC, Status.PRUNED}
     | {Status.CANCELLED, Status.DUPLICATE, Status.CONFLICT}
@@ -37,7 +38,7 @@ class Trimmed:
 
 def spare_commits(state: State) -> dict[str, int]:
     """The commits that the study will not build on, each with the bytes that it may add."""
-    awaited = {*state.followups, state.champion}
+    awaited = {*state.followups, state.champion, *_near_misses(state)}
     awaited.update(it for session in state.open_sessions.values() for it in session.origin.parents)
     needed = {state.base, *(run.commit for run in state.open_runs.values())}
     spare = {}
@@ -47,6 +48,14 @@ def spare_commits(state: State) -> dict[str, int]:
         else:
             needed.add(it.commit)
     return {commit: limit for commit, limit in spare.items() if commit not in needed}
+
+
+def _near_misses(state: State) -> Iterator[int]:
+    """The recent discards that led their rival, which a judge may yet try together."""
+    for it in (state.experiments[number] for number in state.decided[-_RECENT:]):
+        gain = it.evidence.get("gain")
+        if it.status == Status.DISCARD and not it.flags and isinstance(gain, float) and gain > 0:
+            yield it.number
 
 
 def _limit(state: State, it: Experiment) -> int | None:

@@ -10,6 +10,7 @@ from trialog.engine.decision import decided
 from trialog.engine.locking import note_dead_driver
 from trialog.events import (
     DecisionMade,
+    DecisionRevised,
     ExperimentDescribed,
     Origin,
     ProposalMade,
@@ -138,9 +139,9 @@ class Hand:
         """Make an experiment that ran the champion. It is flagged as promoted by hand."""
         with self._writer.transaction() as state:
             it = state.experiment(number)
-            if number == state.champion:
+            if number == state.champion == state.best:
                 return
-            if it.status not in ("done", "discard", "keep", "baseline"):
+            if not it.kept and it.status not in ("done", "discard", "withdrawn", "baseline"):
                 raise UsageError(
                     f"Experiment {number} is {'a draft' if it.draft else it.status}. Only one "
                     "that ran to its end can be promoted."
@@ -153,7 +154,10 @@ class Hand:
             status = Status.KEEP if number else it.status
             reason = "Promoted by hand. " + it.reason.removeprefix("Promoted by hand. ")
             verdict = Verdict(True, reason, it.value, it.evidence, ("by-hand",))
+            if number in state.followups:  # it no longer waits to be carried over
+                self._writer.append(DecisionRevised(experiment=number, status=it.status))
             self._writer.append(decided(number, status, verdict))
+            self._writer.append(*_settled(state, number))
         proposals.follow_best(self._project, self._writer)
 
     def output(self, run: Run) -> bytes:
@@ -215,6 +219,18 @@ class Hand:
         """The command can change only until it first works, so this experiment has failed."""
         since = self._study.view(DecidedUnderThisCommand)
         return since is not None and it.number not in since
+
+
+def _settled(state: State, promoted: int) -> list[DecisionRevised]:
+    """What a promotion makes of the provisional steps: it keeps its own, and withdraws the rest."""
+    own = {it.number for it in state.lineage(promoted)}
+    reason = f"Experiment {promoted} was promoted by hand in its place."
+    return [
+        DecisionRevised(experiment=number, status=Status.KEEP, flags=("by-hand",))
+        if number in own
+        else DecisionRevised(experiment=number, status=Status.WITHDRAWN, reason=reason)
+        for number in sorted(state.provisional)
+    ]
 
 
 def _check_command(state: State) -> None:

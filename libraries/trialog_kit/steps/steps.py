@@ -11,7 +11,7 @@ from trialog.engine import proposals
 from trialog.engine.bench import StudyBench
 from trialog.engine.decision import decided
 from trialog.engine.recorder import Recorder
-from trialog.events import Origin, PluginEvent, Purpose, Status
+from trialog.events import DecisionRevised, Origin, PluginEvent, Proof, Purpose, Status
 from trialog.model.config import Config
 from trialog.model.rules import Output, Probe, Verdict
 from trialog.model.state import Run, State
@@ -179,11 +179,18 @@ class Steps:
         return self._children.study(name, changes, workflow, commit or self.head)
 
     def decide(
-        self, commit: str, description: str, status: str, reason: str, value: float | None = None
+        self,
+        commit: str,
+        description: str,
+        status: str,
+        reason: str,
+        value: float | None = None,
+        proof: Proof | None = None,
     ) -> None:
         """Record a commit's files as an experiment on `head`, for `log`, `show` and `apply`.
 
         `keep` moves `head` and the study's branch. `baseline` gives experiment 0 its value.
+        `proof` says how a keep was proved, if it comes from a study that proved it.
         """
         cache = self._cache
         key = cache.key("decide", commit, self.head, description, status)
@@ -192,6 +199,9 @@ class Steps:
             with cache.writer.transaction() as state:
                 number = 0 if status == Status.BASELINE else self._propose(commit, description)
                 cache.writer.append(decided(number, Status(status), verdict))
+                if proof and status == Status.KEEP:
+                    proved = DecisionRevised(experiment=number, status=Status.KEEP, proof=proof)
+                    cache.writer.append(proved)
                 cache.finish(key, "decide", state.experiments[number].commit)
             if status == Status.KEEP:
                 proposals.follow_best(self.project, cache.writer)

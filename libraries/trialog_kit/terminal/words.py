@@ -8,6 +8,8 @@ from trialog.events import Proof, Status
 from trialog.model.state import Experiment, State, StudyKind
 from trialog.model.summary import count, number, summarize
 
+from ..proved import proof_words, proved_line
+
 BUDGETS = ("max-cost", "max-tokens", "max-time", "max-runs")
 _NEXT = {
     "iterations": "--iterations {iterations}  (25 more)",
@@ -37,7 +39,12 @@ def row(it: Experiment) -> str:
     status = "draft" if it.draft else it.status
     description = it.description.partition("\n")[0]
     label = f"#{it.number}"
-    return f"{label:>5}  {status:<11} {number(it.value):>9}  {description}{flagged(it.flags)}"
+    return f"{label:>5}  {status:<11} {number(it.value):>9}  {description}{remarks(it)}"
+
+
+def remarks(it: Experiment) -> str:
+    """What follows an experiment's description: its flags, and how it was proved."""
+    return flagged(it.flags) + (f"  ({proof_words(it)})" if it.proof else "")
 
 
 def listed(steps: Sequence[Experiment]) -> str:
@@ -130,7 +137,7 @@ def workflow_closing(state: State, failed: bool) -> Iterator[str]:
 def closing(state: State, failed: bool) -> Iterator[str]:
     """The lines that end a loop's output: the summary, the top gains and the next steps."""
     yield from overview(summarize(state), why=not failed)
-    line = state.lineage(state.best)
+    line = proved_line(state)
     gains = [
         ((new.value - old.value), old, new)
         for old, new in pairwise(line)

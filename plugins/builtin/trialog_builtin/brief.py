@@ -7,6 +7,7 @@ from trialog import Context, Experiment, Project, Section, State, Turn
 from trialog.kit import number, shorten, strip_ansi
 
 _STALE = 8  # experiments without a gain before the brief asks for another kind of idea
+_REMEMBERED = 200  # decided experiments among which withdrawn steps are looked for
 
 _TASK = """\
 Make ONE focused change to the files in your working directory, then stop.
@@ -39,6 +40,7 @@ class Brief:
         task = _TASK if turn.experiment else _PLAN.format(count=state.config.plan_directions)
         notes = (f"- {note}" for note in reversed(state.notes))
         kept = (_line(state.experiments[n]) for n in state.keeps[:-21:-1])
+        recent_withdrawn = map(_line, islice(_withdrawn(state), 5))
         related = _related(project, state, turn, parent, recent)
         table: list[tuple[str, Iterable[str], int, int | None]] = [
             ("Goal", [state.config.goal or "Improve the metric."], 100, 2000),
@@ -46,6 +48,7 @@ class Brief:
             ("Notes from the user, newest first", notes, 80, None),
             ("This turn", _focus(project, state, turn, parent), 70, 3500),
             ("Kept so far, newest first", kept, 60, 1100),
+            ("Withdrawn: built upon, and then taken back", recent_withdrawn, 50, 700),
             ("Recent attempts that were not kept", _failures(recent), 45, 1900),
             ("Related earlier attempts", related, 40, 800),
             ("Being tried now by other workers", _in_flight(state), 35, 500),
@@ -74,6 +77,8 @@ def _facts(state: State, parent: Experiment) -> Iterator[str]:
     yield f"Metric: {metric} ({config.direction} is better)"
     yield f"Baseline: {number(state.experiments[0].value)}"
     yield f"Champion: experiment {champion.number}, at {number(champion.value)}"
+    if state.provisional:
+        yield "A provisional step is built upon, but not proved yet. It may still be withdrawn."
     yield f"Your files are those of experiment {parent.number}."
     for label, value in (
         ("Scope (the only files that you may change)", ", ".join(config.scope)),
@@ -121,14 +126,21 @@ def _diff(project: Project, state: State, it: Experiment, limit: int) -> str:
 
 def _line(it: Experiment) -> str:
     value = "" if it.value is None else f" {number(it.value)}"
-    why = "" if it.status == "keep" else f" ({it.reason[:140]})"
+    why = "" if it.kept else f" ({it.reason[:140]})"
     return f"- #{it.number} {it.status}{value}: {it.description[:140]}{why}"
 
 
 def _failures(recent: list[Experiment]) -> Iterator[str]:
     for it in reversed(recent):
-        if it.status != "keep" and "merged" not in it.flags:
+        if not it.kept and it.status != "withdrawn" and "merged" not in it.flags:
             yield _line(it)
+
+
+def _withdrawn(state: State) -> Iterator[Experiment]:
+    """The latest steps that were taken back, but for those whose change was carried over."""
+    for it in (state.experiments[n] for n in state.decided[:-_REMEMBERED:-1]):
+        if it.status == "withdrawn" and "merged" not in it.flags:
+            yield it
 
 
 def _related(

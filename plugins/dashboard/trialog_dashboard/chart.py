@@ -10,7 +10,7 @@ from .snapshot import Item, Snapshot
 
 Point = tuple[int, float | None, str]  # number, value, status
 MOST_POINTS = 1500
-_KEPT = ("baseline", "keep")
+_KEPT = ("baseline", "keep", "provisional")
 _NOISE_WINDOW = 2000  # events
 
 
@@ -24,6 +24,7 @@ def chart(shot: Snapshot, first: int, last: int) -> Item:
         "points": thin(shown),
         "total": len(shown),
         "champions": _champions(shot, points),
+        "best": shot.summary["best_experiment"],
         "noise": _noise(shot),
     }
 
@@ -48,7 +49,7 @@ def _champions(shot: Snapshot, points: list[Point]) -> list[tuple[int, float]]:
     # Another judge, such as pareto, may keep an experiment without making it the champion.
     all_promoted = shot.config().get("judge", "race") in ("race", "greedy")
     sign = -1 if shot.summary["direction"] == "lower" else 1
-    champion, line = shot.summary["best_experiment"], list[tuple[int, float]]()
+    champion, line = shot.summary["champion"], list[tuple[int, float]]()
     for number, value, status in points:
         if value is None or not (status in _KEPT or number == champion):
             continue

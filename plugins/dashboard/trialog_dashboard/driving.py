@@ -11,7 +11,7 @@ from .snapshot import Item
 
 _FIELDS = (
     *("name", "goal", "scope", "verify", "metric", "direction", "guard", "harness", "model"),
-    *("agent_cmd", "backend", "iterations", "max_cost", "max_time"),
+    *("agent_cmd", "backend", "iterations", "max_cost", "max_time", "max_runs"),
 )
 
 

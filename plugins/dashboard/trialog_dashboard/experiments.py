@@ -11,6 +11,7 @@ import trialog
 from trialog import kit
 
 from .snapshot import Item
+from .timeline import without_interval
 
 _LONGEST = 300_000  # of a diff, a file or an output
 _MOST_FILES, _MOST_ENTRIES = 5000, 2000
@@ -26,6 +27,7 @@ def detail(reader: kit.app.Reader, number: int) -> Item:
     session, origin = state.sessions.get(experiment.session or ""), experiment.origin
     rival = None if origin.rival is None else state.experiments.get(origin.rival)
     return reader.experiment(number) | {
+        "evidence": without_interval(experiment.evidence),
         "changes": experiment.changes,
         "params": experiment.params,
         "rival": rival and {"number": rival.number, "value": rival.value},

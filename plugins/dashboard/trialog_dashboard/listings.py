@@ -17,7 +17,7 @@ _ORDERS = {
     "description": "description COLLATE NOCASE",
 }
 _SELECT = """SELECT number, status, value, substr(description, 1, 300), substr(reason, 1, 300),
-    parents, flags FROM experiments WHERE study = :study"""
+    parents, flags, proof FROM experiments WHERE study = :study"""
 _SEARCHED = "description || ' ' || hypothesis || ' ' || reason || ' ' || files || ' ' || status"
 
 
@@ -51,7 +51,7 @@ def tree(shot: Snapshot, page: int) -> Item:
             WHERE study = :study ORDER BY number"""
         )
     )
-    order = list(kit.app.tree_rows(parents, shot.summary["best_experiment"]))
+    order = list(kit.app.tree_rows(parents, shot.summary["champion"]))
     page = clamp(page, len(order))
     rows = [
         _item(shot.rows(f"{_SELECT} AND number = :number", number=row.number)[0]) | row._asdict()
@@ -65,6 +65,6 @@ def clamp(page: int, total: int) -> int:
 
 
 def _item(row: tuple[object, ...]) -> Item:
-    names = "number", "status", "value", "description", "reason", "parents", "flags"
+    names = "number", "status", "value", "description", "reason", "parents", "flags", "proof"
     item: Item = dict(zip(names, row, strict=True))
     return item | {name: msgspec.json.decode(item[name]) for name in ("parents", "flags")}

@@ -18,7 +18,9 @@ from trialog import kit
 from .projects import Repository
 
 Item = dict[str, Any]
-_COLUMNS = "study, number, parents, status, value, description, hypothesis, reason, files, flags"
+_COLUMNS = (
+    "study, number, parents, status, value, description, hypothesis, reason, files, flags, proof"
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def _shadow(db: sqlite3.Connection, state: trialog.State) -> None:
         (
             (state.id, it.number, text(it.parents), it.status, it.value, it.description)
             + (it.hypothesis, it.reason, text([change.path for change in it.changes]))
-            + (text(it.flags),)
+            + (text(it.flags), it.proof)
             for it in state.experiments.values()
         ),
     )

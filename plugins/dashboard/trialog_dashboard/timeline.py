@@ -12,6 +12,7 @@ _ROUTINE = (
     "'session.finished', 'proposal.made', 'inputs.recorded', "
     "'step.started', 'step.charged', 'step.finished'"
 )
+_OF_THE_SEARCH = ("interval", "level", "estimate")
 _RECENT = 500  # events, among which work in flight is looked for
 _LONGEST_TEXT, _LONGEST_LIST = 4000, 100
 
@@ -51,7 +52,14 @@ def _event(seq: int, kind: str, time: float, payload: str) -> Item:
     data = msgspec.json.decode(payload)
     if kind == "run.requested":
         data.pop("command", None)  # it may begin with a prelude that the user never wrote
+    if kind == "decision.made":
+        data["evidence"] = without_interval(data.get("evidence", {}))
     return {"seq": seq, "kind": kind, "time": time, "data": shorten(data, _LONGEST_TEXT)}
+
+
+def without_interval(evidence: Item) -> Item:
+    """A decision's evidence for the page. An interval from the runs that chose it does not hold."""
+    return {name: it for name, it in evidence.items() if name not in _OF_THE_SEARCH}
 
 
 def shorten(value: Any, longest: int) -> Any:

@@ -17,7 +17,7 @@ from . import launch
 from .pipeline.views import RunActivity
 from .settings import NAME, Settings
 
-_BUDGETS = ("max-cost", "max-tokens", "max-time")
+_BUDGETS = ("max-cost", "max-tokens", "max-time", "max-runs")
 
 
 def research(
@@ -44,7 +44,7 @@ def research(
     wishes = {"topic": task, "dir": launch.place(project, folder), "reviewer": review_runtime}
     if study := _unfinished(project, task, wishes["dir"]):
         keys = ("harness", "model", "agent_cmd", "agents", "prices", "max_cost", "max_tokens")
-        changes = {key: msgspec.to_builtins(getattr(runtime, key)) for key in keys}
+        changes = {key: msgspec.to_builtins(getattr(runtime, key)) for key in (*keys, "max_runs")}
         if review_runtime:
             changes["settings"] = {NAME: {"reviewer": review_runtime}}
         limit = max_runtime_s and study.state.elapsed + max_runtime_s

@@ -21,7 +21,9 @@ def say(text: str) -> None:
 def _row(it: dict[str, Any]) -> str:
     label, description = f"#{it['number']}", it["description"].partition("\n")[0]
     crown = "  <- champion" * it["champion"]
-    return f"{label:>5}  {it['status']:<9} {kit.number(it['value']):>11}  {description}{crown}"
+    status, value = it["status"], kit.number(it["value"])
+    proof = f"  (proved {it['proof']})" if it["proof"] else ""
+    return f"{label:>5}  {status:<11} {value:>9}  {description}{proof}{crown}"
 
 
 def _report(it: dict[str, Any], json: bool, then: str = "") -> None:
@@ -188,6 +190,7 @@ def config(
     max_cost: Annotated[str | None, typer.Option(metavar="USD", help="For all turns.")] = None,
     max_tokens: Annotated[str | None, typer.Option(metavar="N", help="For all turns.")] = None,
     max_time: Annotated[str | None, typer.Option(metavar="8h", help="Of work.")] = None,
+    max_runs: Annotated[str | None, typer.Option(metavar="N", help="Runs in all.")] = None,
     study: StudyOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -195,7 +198,7 @@ def config(
     from . import studies
     from .context import SessionContext
 
-    values = verify, backend, slots, timeout, max_cost, max_tokens, max_time
+    values = verify, backend, slots, timeout, max_cost, max_tokens, max_time, max_runs
     changes = dict(zip(studies.SHOWN, values, strict=True))
     first = any(values) and not trialog.Project().log.studies()
     context = studies.join_or_start(study, None, changes) if first else SessionContext(study)

@@ -29,13 +29,19 @@ latest."""
 
 
 def status(study: str | None = None) -> View:
-    """How a study stands: its state, baseline, best result and cost."""
+    """How a study stands: its state, baseline, best result and cost.
+
+    `best` is the proved result. `champion` is what the search builds on, and may be provisional.
+    """
     context = SessionContext(study)
     return context.project.log.status(context.id)
 
 
 def log(study: str | None = None, limit: int = 50, before: int | None = None) -> View:
-    """The latest experiments, at most 200. For earlier ones, give a number as `before`."""
+    """The latest experiments, at most 200. For earlier ones, give a number as `before`.
+
+    A `provisional` one is not proved yet. A keep's `proof` is `alone`, or `together` with others.
+    """
     items = experiments.listing(SessionContext(study))
     earlier = [it for it in items if before is None or it["number"] < before]
     return {"experiments": earlier[-max(1, min(limit, _MOST_ROWS)) :], "total": len(items)}

@@ -9,7 +9,7 @@ from trialog import kit
 
 from .context import SessionContext
 
-SHOWN = ("verify", "backend", "slots", "timeout", "max_cost", "max_tokens", "max_time")
+SHOWN = ("verify", "backend", "slots", "timeout", "max_cost", "max_tokens", "max_time", "max_runs")
 
 
 def join_or_start(

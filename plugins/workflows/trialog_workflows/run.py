@@ -31,18 +31,24 @@ class Workflow(Flow[Inputs]):
         except UsageError as error:
             return Result("ERROR", f"The loop cannot start. {error}", exit_code=2)
         assert state.stopped
-        if not (line := state.lineage()) or state.stopped.reason == "canary":
+        if not (line := kit.proved_line(state)) or state.stopped.reason == "canary":
             return Result("ERROR", state.stopped.text, exit_code=1)
+        summary = kit.summarize(state)  # its figures are the proof's
+        baseline, best = summary["baseline"], summary["best" if line[1:] else "baseline"]
         if self.start == self.origin:
-            steps.decide(self.start, "baseline", "baseline", "The start.", line[0].value)
+            steps.decide(self.start, "baseline", "baseline", "The start.", baseline)
         for it in line[1:]:
-            steps.decide(it.commit or "", it.description, "keep", it.reason, it.value)
-        span = f"{kit.number(line[0].value)} to {kit.number(line[-1].value)}"
+            value = best if it is line[-1] else it.value
+            steps.decide(it.commit or "", it.description, "keep", it.reason, value, it.proof)
+        span = f"{kit.number(baseline)} to {kit.number(best)}"
         text = f"{state.stopped.text} From {span}. See: trialog log {state.name}"
+        if state.provisional:
+            steps_left = ", ".join(f"#{it}" for it in sorted(state.provisional))
+            text += f"\nLeft out, since not proved: {steps_left}. See: trialog confirm {state.name}"
         if state.stopped.reason == "iterations":
             text += f"\nTo extend the loop alone: trialog resume {state.name} --iterations N"
         config = {"study": state.name, "guard": state.config.guard, "test": state.config.guard}
-        extra = {"study": state.name, "baseline": line[0].value, "best": line[-1].value}
+        extra = {"study": state.name, "baseline": baseline, "best": best}
         status: Any = {"target": "CONVERGED", "plateau": "PLATEAU"}.get(state.stopped.reason)
         return Result(status or "BOUNDED", text, {k: v for k, v in config.items() if v}, extra)
 

@@ -21,7 +21,7 @@ _CLOSING = """
 The commands above work in the demo's repository. To look at the result:
   cd {folder}
   trialog log
-  trialog show {champion}
+  trialog show {best}
 
 tune only changes numbers. To run the same study with an agent, which can rewrite the model:
   trialog run --harness claude --max-cost 2
@@ -42,7 +42,7 @@ def run(folder: Path | None) -> None:
     config = read_config(folder / "trialog.toml", {"name": "demo", "max_time": _LAST_TURN})
     study = trialog.Study.start(config, folder)
     drive_and_report(study)
-    typer.echo(_CLOSING.format(folder=shlex.quote(str(folder)), champion=study.state.champion or 0))
+    typer.echo(_CLOSING.format(folder=shlex.quote(str(folder)), best=study.state.best or 0))
 
 
 def _claim(folder: Path | None) -> Path:

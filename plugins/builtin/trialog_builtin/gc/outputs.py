@@ -29,7 +29,8 @@ def _needed(state: trialog.State) -> Iterator[str | None]:
     yield from (step.blob for step in state.steps.values())
     yield from (blob for it in state.sessions.values() for blob in (it.brief, it.transcript))
     # The loop still reads these: to judge, to brief a repair, and for the champion's curve.
-    unsettled = {*state.open_experiments, *state.followups, state.champion} - {None}
+    unsettled = {*state.open_experiments, *state.followups, state.champion, state.best} - {None}
+    unsettled |= state.provisional  # a withdrawal may make any of these the champion again
     for run in state.runs.values():
         it = None if run.subject is None else state.experiments.get(run.subject)
         only_result = it is not None and it.status == "done" and it.value is None

@@ -215,7 +215,7 @@ def _known_failures(
     subject = state.experiments.get(run.subject or 0)
     if subject and subject.parents and not secret and run.experiment == run.subject:
         parent = state.experiments[subject.parents[0]]
-        earlier = (parent.status == "keep" and parent.measurements[:20]) or earlier
+        earlier = (parent.kept and parent.measurements[:20]) or earlier
     return [mark for it in earlier for mark in it.details.get("failing", ())]
 
 

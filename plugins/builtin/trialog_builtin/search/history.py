@@ -23,8 +23,10 @@ class Attempt:
 
 
 def usable(it: trialog.Experiment) -> bool:
-    """Whether it was measured and nothing vetoed it."""
-    return it.status in ("baseline", "keep", "discard") and it.value is not None and not it.veto
+    """Whether it was measured, and nothing vetoed it or took it back."""
+    return (
+        (it.kept or it.status in ("baseline", "discard")) and it.value is not None and not it.veto
+    )
 
 
 def score(state: trialog.State, it: trialog.Experiment) -> float:
@@ -68,8 +70,8 @@ def next_direction(state: trialog.State, recent: list[Attempt], random: Random) 
 def _paid_off(state: trialog.State, attempt: Attempt) -> bool:
     if (it := attempt.result) is None:
         return False
-    if it.status == "keep" or attempt.parent == attempt.origin.rival:
-        return it.status == "keep"  # the judge has compared these two, and knows about noise
+    if it.kept or attempt.parent == attempt.origin.rival:
+        return it.kept  # the judge has compared these two, and knows about noise
     return score(state, it) > score(state, state.experiments[attempt.parent])
 
 

@@ -17,7 +17,7 @@ Point = Mapping[str, Number]
 
 MOST_FILES, MOST_CONSTANTS = 500, 200
 _FREE = Usage(0, 0, 0, 0.0)
-_MEASURED = ("baseline", "keep", "discard", "conflict")
+_MEASURED = ("baseline", "provisional", "keep", "withdrawn", "discard", "conflict")
 
 
 class Tuner:

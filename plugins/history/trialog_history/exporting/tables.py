@@ -25,7 +25,10 @@ def csv(state: trialog.State) -> str:
 
 
 def karpathy(state: trialog.State) -> str:
-    """The five columns of `results.tsv`, whose statuses are keep, discard and crash."""
+    """The five columns of `results.tsv`, whose statuses are keep, discard and crash.
+
+    Only what is proved is a keep. A provisional or withdrawn step says so in its description.
+    """
     rows: list[list[Cell]] = [
         ["commit", summarize(state)["metric"] or "metric", "memory_gb", "status", "description"]
     ]
@@ -40,7 +43,8 @@ def karpathy(state: trialog.State) -> str:
         memory = it.metrics.get("memory_gb", it.metrics.get("peak_vram_mb", 0) / 1024)
         status = "keep" if kept else "crash" if failed else "discard"
         commit = it.commit[:7] if it.commit else _commit(state, it) or "-"
-        rows.append([commit, _Number(value), _Number(f"{memory:.1f}"), status, it.description])
+        text = it.description + f" ({it.status})" * (it.status in ("provisional", "withdrawn"))
+        rows.append([commit, _Number(value), _Number(f"{memory:.1f}"), status, text])
     return _write(iter(rows), "\t", "\n")
 
 
@@ -60,14 +64,14 @@ def _rows(state: trialog.State) -> Iterator[list[Cell]]:
     others = [name for name, _ in seen.most_common(_MOST_METRICS)]
     yield [
         *("number", "parents", "commit", "status", "metric", "direction", "value"),
-        *("description", "hypothesis", "reason", "flags", "runs", "cost_usd"),
+        *("description", "hypothesis", "reason", "flags", "runs", "cost_usd", "proof"),
         *(f"metrics.{name}" for name in others),
     ]
     for _, it in sorted(state.experiments.items()):
         yield [
             *(it.number, " ".join(map(str, it.parents)), _commit(state, it), it.status),
             *(metric, direction, it.value, it.description, it.hypothesis, it.reason),
-            *(" ".join(it.flags), len(it.runs), describe(state, it)["cost_usd"]),
+            *(" ".join(it.flags), len(it.runs), describe(state, it)["cost_usd"], it.proof),
             *(it.metrics.get(name) for name in others),
         ]
 

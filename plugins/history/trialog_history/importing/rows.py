@@ -24,7 +24,10 @@ _WORDS = {
     "no-change": "no-change no-op noop unchanged skip skipped",
     "rejected": "checks-failed check-failed guard-failed guard-fail tests-failed hook-blocked",
     "cancelled": "cancelled canceled aborted interrupted",
-    **{word: word for word in ("duplicate", "pruned", "conflict", "done")},
+    **{
+        word: word
+        for word in ("duplicate", "pruned", "conflict", "done", "provisional", "withdrawn")
+    },
     "pending": "pending running draft",
 }
 _STATUSES = {word: status for status, words in _WORDS.items() for word in words.split()}

@@ -10,6 +10,7 @@ from trialog.kit import number
 _WIDTH, _HEIGHT = 880, 340
 _LEFT, _RIGHT, _TOP, _BOTTOM = 68, 860, 48, 280
 _MOST_TOOLTIPS = 1000
+_MARKED = ("baseline", "keep", "provisional", "withdrawn")  # statuses with a mark of their own
 _STYLE = """
 .chart{--paper:#fff;--rule:#e6e8ec;--soft:#5d6675;--dot:#9aa3b2;--good:#0d7f5c;--bad:#c2410c;
 font:13px system-ui,-apple-system,"Segoe UI",sans-serif}
@@ -19,6 +20,8 @@ font:13px system-ui,-apple-system,"Segoe UI",sans-serif}
 .chart .base{stroke:var(--dot);stroke-dasharray:4 4}.chart .other{fill:var(--dot);opacity:.75}
 .chart .best{fill:none;stroke:var(--good);stroke-width:2;stroke-linejoin:round}
 .chart .keep{fill:var(--good);stroke:var(--paper);stroke-width:1.5}
+.chart .provisional{fill:var(--paper);stroke:var(--good);stroke-width:1.5;stroke-dasharray:2 2}
+.chart .withdrawn{fill:var(--paper);stroke:var(--dot);stroke-width:1.5}
 .chart .baseline{fill:var(--paper);stroke:var(--good);stroke-width:2}
 .chart .none{stroke:var(--bad);stroke-width:1.6}
 """
@@ -27,12 +30,12 @@ font:13px system-ui,-apple-system,"Segoe UI",sans-serif}
 def draw(
     state: trialog.State, champions: list[int], title: str, scrub: Callable[[str, int], str]
 ) -> str:
-    """Every experiment by its number, and the champion's line. Empty without two values."""
+    """Every experiment by its number, and the line of `champions`. Empty without two values."""
     shown = [it for _, it in sorted(state.experiments.items()) if not it.draft]
     values = [it.value for it in shown if it.value is not None]
     if len(values) < 2:
         return ""
-    kept = [it.value for it in shown if it.value is not None and it.status in ("baseline", "keep")]
+    kept = [it.value for it in shown if it.value is not None and it.status in _MARKED]
     low, high = _range(values, kept)
     last = max(1, shown[-1].number)
 
@@ -68,14 +71,14 @@ def draw(
         elif not low <= it.value <= high:
             kind, height = ("above", _TOP) if it.value > high else ("below", _BOTTOM)
         else:
-            kind, height = it.status if it.status in ("baseline", "keep") else "other", y(it.value)
+            kind, height = it.status if it.status in _MARKED else "other", y(it.value)
         tip = ""
         if len(shown) <= _MOST_TOOLTIPS:
             said = f"#{it.number} {it.status} {number(it.value)}: {it.description}"
             tip = f"<title>{escape(scrub(said, 140))}</title>"
         spot = kind, round(x(it.number) / 2), round(height / 2)
         marks[spot] = f"<g>{_mark(kind, x(it.number), height)}{tip}</g>"
-    parts += [marks[spot] for spot in sorted(marks, key=lambda it: it[0] in ("baseline", "keep"))]
+    parts += [marks[spot] for spot in sorted(marks, key=lambda it: it[0] in _MARKED)]
     parts += _legend({kind for kind, _, _ in marks}, judged=bool(line))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="chart" role="img" width="{_WIDTH}" '
@@ -120,6 +123,8 @@ def _legend(kinds: set[str], judged: bool) -> Iterator[str]:
         "none": "no value",
         "above" if "above" in kinds else "below": "off the scale",
         "other": "not kept" if judged else "measured",
+        "withdrawn": "withdrawn",
+        "provisional": "not proved",
         "keep": "kept",
         "baseline": "baseline",
     }

@@ -10,8 +10,8 @@ from typing import Any
 from msgspec import Struct
 
 import trialog
-from trialog.events import DecisionMade, Record
-from trialog.kit import number, summarize
+from trialog.events import DecisionMade, Record, StudyConfirmed
+from trialog.kit import number, proof_words, proved_gain, proved_line, summarize
 
 from .. import notes
 from . import chart, method
@@ -38,6 +38,7 @@ class Item(Struct):
     reason: str
     flags: list[str]
     step: str = ""
+    proof: str = ""
     hypothesis: str = ""
     evidence: list[str] = []
     files: str = ""
@@ -58,6 +59,7 @@ class Facts(Struct):
     steps: list[tuple[str, str]]
     keeps: list[Item]
     kept: int
+    provisional: list[Item]
     others: list[Item]
     unkept: int
     tally: str
@@ -87,11 +89,13 @@ def gather(
     summary = summarize(state) | {"state": project.log.status(state.id)["state"]}
     metric = scrub(summary["metric"] or "Metric", 40)
     direction = state.config.direction
-    champions = [it for it in project.log.view(_Champions, state.id) if it in state.experiments]
+    promoted = project.log.view(_Champions, state.id)
+    champions = [n for n in promoted if not n or state.experiments[n].status == "keep"]
     title = f"{metric}, {direction} is better" if direction else metric
-    previous = {new.number: old for old, new in pairwise(state.lineage())}
-    keeps = [state.experiments[n] for n in state.keeps]
-    others = [it for n, it in sorted(state.experiments.items()) if n and it.status != "keep"]
+    previous = {new.number: old for old, new in pairwise(state.lineage(state.best))}
+    keeps = [state.experiments[n] for n in state.keeps if n not in state.provisional]
+    provisional = [state.experiments[n] for n in sorted(state.provisional)]
+    others = [it for n, it in sorted(state.experiments.items()) if n and not it.kept]
     tally = Counter("draft" if it.draft else it.status for it in others)
     tone, verdict = _verdict(state, summary)
     kind = f"{state.mode} workflow" if state.workflow else _KINDS[state.mode]
@@ -108,6 +112,7 @@ def gather(
         steps=_steps(project, state, scrub),
         keeps=[_keep(project, state, it, previous, scrub) for it in keeps[-most_keeps:]],
         kept=len(keeps),
+        provisional=[_item(state, it, scrub, 300) for it in provisional[-most_keeps:]],
         others=[_item(state, it, scrub, 300) for it in others[-most_others:]],
         unkept=len(others),
         tally=scrub(", ".join(f"{size:,} {status}" for status, size in tally.most_common())),
@@ -133,11 +138,20 @@ def _verdict(state: trialog.State, summary: dict[str, Any]) -> tuple[str, str]:
     if state.champion is None:
         return "caution", f"There is no baseline yet. {stopped}"
     if not state.champion:
-        return "plain", "No experiment was kept: the baseline stands."
-    if state.confirmed and summary["confirmed"]:
-        tone = "good" if state.confirmed.low > 0 else "caution"
-        return tone, f"Baseline and champion were measured afresh. {state.confirmed.text}"
-    sides = [state.experiments[0].measurements, state.experiments[state.champion].measurements]
+        last = f" {state.confirmed.text}" if state.confirmed else ""
+        return "plain", f"No experiment was kept: the baseline stands.{last}"
+    last = summary["confirmed"]
+    texts = dict.fromkeys(filter(None, (summary["proof"], last and last["text"])))
+    said = ["Baseline and champion were measured afresh.", *texts] if texts else []
+    if left := len(state.provisional):
+        steps = f"{left:,} provisional step{'s are' if left > 1 else ' is'}"
+        said.append(
+            f"{steps} not proved, and no part of the result. To try: trialog confirm {state.name}"
+        )
+    if said:
+        sure = _measured(state, summary)
+        return "good" if sure and sure.low > 0 else "caution", " ".join(said)
+    sides = [state.experiments[n].measurements for n in (0, state.best or 0)]
     if all(len(runs) > 1 and len({run.value for run in runs}) == 1 for runs in sides):
         return "good", (
             f"The gain repeats exactly: {len(sides[0])} runs of the baseline agree, and so do "
@@ -147,6 +161,12 @@ def _verdict(state: trialog.State, summary: dict[str, Any]) -> tuple[str, str]:
         "Not confirmed: the best value comes from the runs that selected it, so noise may flatter "
         f"it. To measure the gain afresh: trialog confirm {state.name}"
     )
+
+
+def _measured(state: trialog.State, summary: dict[str, Any]) -> StudyConfirmed | None:
+    """The latest fresh measurement of the study's result or, with no result, of its champion."""
+    last = state.confirmed if summary["confirmed"] else None
+    return state.proved if summary["proof"] and not (last and last.champion == state.best) else last
 
 
 def _change(old: float | None, new: float | None) -> str:
@@ -162,11 +182,11 @@ def _tiles(state: trialog.State, summary: dict[str, Any], metric: str) -> list[T
     baseline, best, tiles = summary["baseline"], summary["best"], []
     if baseline is not None:
         tiles.append(Tile("Baseline", number(baseline), metric))
-    if state.champion and best is not None:
-        note = [_change(baseline, best), f"experiment {state.champion}"]
+    if proved_line(state)[1:] and best is not None:
+        note = [_change(baseline, best), f"experiment {state.best}"]
         tiles.append(Tile("Best", number(best), ", ".join(filter(None, note))))
-    if (sure := state.confirmed) and summary["confirmed"]:
-        interval = f"{sure.level:.0%} interval {sure.low:+.3g} to {sure.high:+.3g}"
+    if sure := _measured(state, summary):
+        interval = f"{sure.level * 100:.3g}% interval {sure.low:+.3g} to {sure.high:+.3g}"
         interval = "the same in every pair" if isclose(sure.low, sure.high) else interval
         label = "Confirmed gain" if sure.low > 0 else "Gain, not confirmed"
         tiles.append(Tile(label, f"{sure.gain:+.4g}", interval))
@@ -174,6 +194,7 @@ def _tiles(state: trialog.State, summary: dict[str, Any], metric: str) -> list[T
         tiles.append(Tile("Steps", f"{len(state.steps):,}"))
     if summary["experiments"] or not state.workflow:
         kept = f"{summary['kept']:,} kept" if state.config.direction else ""
+        kept += f", {summary['provisional']:,} provisional" * bool(state.provisional)
         tiles.append(Tile("Experiments", f"{summary['experiments']:,}", kept))
     if state.mode != "import":
         cost, unpriced = summary["cost_usd"], summary["unpriced_turns"]
@@ -206,7 +227,8 @@ def _keep(
 ) -> Item:
     item = _item(state, it, scrub, 1500)
     old = previous.get(it.number) or state.experiments.get(next(iter(it.parents), -1))
-    if old and (change := _change(old.value, it.value)):
+    item.proof = proof_words(it)
+    if old and it.proof != "together" and (change := _change(old.value, it.value)):
         item.step = f"{change} from {number(old.value)}"
     item.hypothesis = scrub(it.hypothesis, 1500)
     item.evidence = [scrub(text, 200) for text in _evidence(state, it)]
@@ -236,10 +258,10 @@ def _evidence(state: trialog.State, it: trialog.Experiment) -> list[str]:
     if values := [number(run.value) for run in it.measurements]:
         more = f" and {len(values) - 8} more" * (len(values) > 8)
         found.append(f"measured {', '.join(values[:8])}{more}")
-    match it.evidence:
-        case {"interval": [float(low), float(high)], "level": float(level)} if low < high:
-            if (interval := f"{low:+.3g} to {high:+.3g}") not in it.reason:
-                found.append(f"gain {interval} at {level * 100:.4g}%")
+    if proved := proved_gain(it):
+        gain, low, high, level = proved
+        interval = f", {level * 100:.3g}% interval {low:+.3g} to {high:+.3g}"
+        found.append(f"own gain on fresh runs {gain:+.4g}{interval * (not isclose(low, high))}")
     found += [f"{check} passed" for check in ("guard", "holdout") if it.results(check)]
     if session := state.sessions.get(it.session or ""):
         cost = session.usage.cost_usd

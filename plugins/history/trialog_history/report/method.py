@@ -12,6 +12,7 @@ from typing import Any
 import psutil
 
 import trialog
+from trialog.kit import proved_line
 
 
 def duration(seconds: float) -> str:
@@ -73,7 +74,7 @@ def _this_machine() -> str:
 def commands(state: trialog.State) -> Iterator[str]:
     """The shell commands that check and reproduce the study's result."""
     name = shlex.quote(state.name)
-    best = state.experiments.get(-1 if state.champion is None else state.champion)
+    best = next(reversed(proved_line(state)), None)
     if state.mode == "import":
         return
     yield "# Another clone gets the study with `trialog pull`, once its owner has pushed it\n"
@@ -83,7 +84,7 @@ def commands(state: trialog.State) -> Iterator[str]:
         return
     yield "\n# Measure it again"
     yield f"trialog reproduce {best.number} --study {name}"
-    if best.number and state.config.direction:
+    if state.champion and state.config.direction:
         yield f"trialog confirm {name}"
     yield "\n# Or without Trialog, in a clone that has the commit"
     yield f"git switch --detach {best.commit}"

@@ -44,6 +44,8 @@ def _markdown(facts: Facts, picture: str) -> str:
             longest.diff = [f"Left out for length: trialog show {longest.number}"]
         elif facts.others:
             del facts.others[:20]
+        elif facts.provisional:
+            del facts.provisional[:20]
         elif facts.keeps:
             del facts.keeps[0]
         elif facts.result:

@@ -137,17 +137,22 @@ def _progress(axes: "Axes", results: Results) -> None:
     measured = {it.number: it.value for it in results.trials if it.value is not None}
     held = {it.number for it in results.trials if it.status in ("baseline", "keep")}
     kept = {number: value for number, value in sorted(measured.items()) if number in held}
-    lost = {number: value for number, value in measured.items() if number not in held}
+    waiting = {it.number for it in results.trials if it.status == "provisional"}
+    unproved = {number: value for number, value in measured.items() if number in waiting}
+    lost = {number: value for number, value in measured.items() if number not in held | waiting}
     line, last = [*kept.values()], max(it.number for it in results.trials)
     axes.step([*kept, last], line + line[-1:], where="post", color=_INK, linewidth=1)
     axes.plot([*kept], line, "o", color=_INK, markersize=4, label="Baseline or kept")
+    if unproved:
+        style = {"color": _INK, "fillstyle": "none", "markersize": 4, "label": "Not proved"}
+        axes.plot([*unproved], [*unproved.values()], "o", **style)  # type: ignore[arg-type]
     if lost:
         axes.plot([*lost], [*lost.values()], "x", color=_GREY, markersize=5, label="Not kept")
     failed = len(results.trials) - len(measured)
     axes.set(xlabel="Experiment" + f" ({failed} gave no value)" * bool(failed))
     axes.set(ylabel=textwrap.fill(_axis(results), 32))
     axes.locator_params(axis="x", integer=True)
-    axes.legend(frameon=False, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
+    axes.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1))
 
 
 def _effects(axes: "Axes", results: Results) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 import trialog
-from trialog.kit import scripts_named, summarize
+from trialog.kit import proof_words, proved_line, scripts_named, summarize
 
 from .views import FinisherReports
 from .work import Work
@@ -77,7 +77,7 @@ def current(work: Work) -> Results | None:
 
 def read(project: trialog.Project, studies: Studies) -> Results:
     state = trialog.Study(studies.main, project).state
-    first, best = state.experiments.get(0), state.experiments.get(state.champion or 0)
+    first, best = state.experiments.get(0), next(reversed(proved_line(state)), None)
     if not (first and best and state.config.direction) or first.value is None or best.value is None:
         raise trialog.UsageError(f"The study {state.name} has no measured baseline. Name another.")
     coded = bool(first.commit and best.commit and state.mode != "import")
@@ -103,7 +103,7 @@ def read(project: trialog.Project, studies: Studies) -> Results:
             len(studies.earlier)
         )
     reports = project.log.view(FinisherReports, state.id)
-    fresh = reports.get(("confirm.finished", state.champion), {})
+    fresh = reports.get(("confirm.finished", best.number), {})
     before, after = fresh.get("before", first.value), fresh.get("after", best.value)
     gain = fresh.get("gain", (after - before) * state.config.sign + 0.0)
     names = _Names(results, before, after, gain, fresh.get("high", gain) - gain)
@@ -118,19 +118,20 @@ def read(project: trialog.Project, studies: Studies) -> Results:
         names.count("level", round(fresh["level"] * 100, 6), "the intervals' coverage, in percent")
     else:
         caveat = "never measured afresh, so selection biases it upwards and it has no interval"
+        caveat = caveat if best.number else "no change was proved, so the baseline stands"
         names.measure("gain", gain, f"the gain over the baseline; {caveat}")
     if before:
         share = 100 * gain / abs(before)
         meaning = "the gain in percent of the baseline, without the percent sign"
         results.named["gain-percent"] = Named(_printed(share, 1), meaning, share)
-    for row in reports.get(("ablate.finished", state.champion), {}).get("keeps", []):
+    for row in reports.get(("ablate.finished", best.number), {}).get("keeps", []):
         if row["gain"] is not None:
             label = _label(row["description"], results) or f"Change of experiment {row['number']}"
             meaning = f"what is lost without experiment {row['number']} ({row['description']})"
             names.effect(f"ablation-{row['number']}", label, row, meaning)
     for number, (label, study) in enumerate(studies.variants.items(), 1):
         names.variant(number, label, trialog.Study(study, project).state)
-    names.search(state)
+    names.search(state, best.number)
     return results
 
 
@@ -160,6 +161,10 @@ def _facts(state: trialog.State) -> dict[str, str]:
         "agents that proposed changes": ", ".join(sorted(agents)),
         "why the search ended": state.stopped.reason if state.stopped else "",
     }
+    for it in state.experiments.values():
+        if words := proof_words(it):
+            name = f"experiments that were {words} (say so)"
+            facts[name] = ", ".join(filter(None, [facts.get(name), str(it.number)]))
     return {name: text for name, text in facts.items() if text}
 
 
@@ -199,17 +204,18 @@ class _Names:
             self.measure(name, fmean(values), f"the mean of the variant {label!r}; no interval")
             self.count(f"{name}-runs", len(values), "runs behind that mean")
 
-    def search(self, state: trialog.State) -> None:
+    def search(self, state: trialog.State, best: int) -> None:
         tried = [it for it in state.experiments.values() if it.number]
         self.count("experiments", len(tried), "changes that were tried")
-        self.count("kept", len(state.keeps), "changes that were kept")
+        self.count("kept", summarize(state)["kept"], "changes that were kept")
         self.count("failed", sum(it.value is None for it in tried), "changes that gave no value")
         self.count("runs", len(state.runs), "runs of any command in the study")
         for it in tried:
             if it.value is not None:
-                meaning = f"in the search ({it.status}): {it.description}"
+                standing = ", ".join(filter(None, (it.status, proof_words(it))))
+                meaning = f"in the search ({standing}): {it.description}"
                 self.measure(f"experiment-{it.number}", it.value, meaning)
-        for side, number in ("baseline", 0), ("best", state.champion or 0):
+        for side, number in ("baseline", 0), ("best", best):
             for metric, value in list(state.experiments[number].metrics.items())[:20]:
                 if metric != self._results.metric:
                     name = "-".join([side, *re.findall(r"[a-z0-9]+", metric.lower())])

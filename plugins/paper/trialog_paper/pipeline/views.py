@@ -67,6 +67,6 @@ class FinisherReports:
     def apply(self, view: Reports, record: Record) -> Reports:
         match record.event:
             case PluginEvent(name="confirm.finished" | "ablate.finished" as name, data=data):
-                if not data.get("error"):
+                if not (data.get("error") or data.get("withdrawn")):
                     view[name, data.get("champion")] = data
         return view

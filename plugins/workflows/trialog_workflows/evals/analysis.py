@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 import trialog
+from trialog import kit
 
 _PLATEAU, _LONG_PLATEAU = 3, 10
 _LISTED = 10
@@ -27,6 +28,7 @@ class Move(Struct):
     description: str
     gain: float
     within_noise: bool | None = None
+    proof: str = ""  # how it was proved, or that it is not
 
 
 class HotFile(Struct):
@@ -49,12 +51,14 @@ class Analysis(Struct):
     metric: str | None
     direction: str | None
     experiments: int
-    kept: int
+    kept: int  # the provisional steps included
+    provisional: int
     keep_rate: float | None
     statuses: dict[str, int]
     guard_failures: int
     baseline: float | None
-    best: float | None
+    best: float | None  # the proved result
+    champion: float | None  # what the search builds on
     gain: float | None
     trend: Trend
     plateau: bool
@@ -74,18 +78,19 @@ def analyse(state: trialog.State, noise: float | None = None) -> Analysis:
     """`noise` is the standard deviation of one run, if the user knows it."""
     tried = [state.experiments[it] for it in dict.fromkeys(state.decided) if it]
     tried = [it for it in tried if it.status not in ("pending", "cancelled")]
-    baseline = state.experiments[0].value if 0 in state.experiments else None
-    gains, losses, steps = _moves(state, tried, baseline)
+    summary = kit.summarize(state)
+    baseline, best, champion = summary["baseline"], summary["best"], summary["champion_value"]
+    start = state.experiments[0].value if 0 in state.experiments else None
+    gains, losses, steps = _moves(state, tried, start)
     level = _noise(state, losses) if noise is None else Noise(noise, "given")
     for move in gains:
         move.within_noise = _within_noise(state.experiments[move.number], move.gain, level)
     judged = bool(state.config.direction and (gains or losses or baseline is not None))
     since = next((at for at, step in enumerate(reversed(steps)) if step), len(steps))
-    best = None if state.champion is None else state.experiments[state.champion].value
     known = judged and best is not None and baseline is not None
-    kept = sum(it.status == "keep" for it in tried)
+    kept = sum(it.kept for it in tried)
     cost = round(state.cost, 10) if state.priced_turns else None
-    advice, reason = _advise(state, tried, gains, steps if judged else [], since, best)
+    advice, reason = _advise(state, tried, gains, steps if judged else [], since, champion)
     read = state.measurements[0].details.get("name") if state.measurements else None
     return Analysis(
         study=state.name,
@@ -93,11 +98,13 @@ def analyse(state: trialog.State, noise: float | None = None) -> Analysis:
         direction=state.config.direction,
         experiments=len(tried),
         kept=kept,
+        provisional=len(state.provisional),
         keep_rate=kept / len(tried) if tried else None,
         statuses=dict(Counter(it.status for it in tried).most_common()),
         guard_failures=sum(map(_failed_guard, tried)),
         baseline=baseline,
         best=best,
+        champion=champion,
         gain=((best or 0) - (baseline or 0)) * state.config.sign + 0.0 if known else None,
         trend=_trend(steps) if judged else "unknown",
         plateau=judged and since >= _PLATEAU,
@@ -121,15 +128,16 @@ def _moves(
     gains, losses, steps = list[Move](), list[Move](), list[float]()
     for it in tried:
         step = 0.0
-        if it.value is not None and state.config.direction and it.status in ("keep", "discard"):
+        if it.value is not None and state.config.direction and (it.kept or it.status == "discard"):
             if best is not None:
                 # The judge's own figure allows for a machine that drifts between two runs.
                 gain = it.evidence.get("gain", (it.value - best) * state.config.sign)
-                (gains if it.status == "keep" else losses).append(
-                    Move(it.number, it.description, gain + 0.0)
+                gain = proved[0] if (proved := kit.proved_gain(it)) else gain
+                (gains if it.kept else losses).append(
+                    Move(it.number, it.description, gain + 0.0, proof=kit.proof_words(it))
                 )
-                step = max(0.0, gain) if it.status == "keep" else 0.0
-            if step or (best is None and it.status == "keep"):
+                step = max(0.0, gain) if it.kept else 0.0
+            if step or (best is None and it.kept):
                 best = it.value
         steps.append(step)
     return gains, losses, steps
@@ -154,10 +162,11 @@ def _noise(state: trialog.State, losses: list[Move]) -> Noise | None:
 def _within_noise(experiment: trialog.Experiment, gain: float, noise: Noise | None) -> bool | None:
     if gain <= 0:
         return True
-    if (interval := experiment.evidence.get("interval")) and not (
-        noise and noise.source == "given"
-    ):
-        return bool(interval[0] <= 0)
+    if not (noise and noise.source == "given"):
+        if proved := kit.proved_gain(experiment):
+            return proved[1] <= 0
+        if kit.proof_words(experiment) and noise and noise.deviation:
+            return None  # only the runs that chose it speak for it
     if noise is None:
         return None
     spread = noise.deviation * sqrt(1 + 1 / max(1, len(experiment.measurements)))
@@ -184,7 +193,7 @@ def _failed_guard(experiment: trialog.Experiment) -> bool:
 
 def _hot_files(tried: list[trialog.Experiment]) -> list[HotFile]:
     changed = Counter(change.path for it in tried for change in it.changes)
-    kept = Counter(change.path for it in tried if it.status == "keep" for change in it.changes)
+    kept = Counter(change.path for it in tried if it.kept for change in it.changes)
     return [HotFile(path, times, kept[path]) for path, times in changed.most_common(_LISTED)]
 
 

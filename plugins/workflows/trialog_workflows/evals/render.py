@@ -11,10 +11,16 @@ _NOISE = {True: "within noise", False: _BEYOND, None: "may be noise"}
 
 def headline(it: Analysis) -> str:
     """One line, for a checkpoint."""
+    unproved = f" ({_unproved(it)})" if it.provisional else ""
     return (
-        f"{it.kept:,} of {it.experiments:,} kept, best {number(it.best)}, trend {it.trend}. "
+        f"{it.kept:,} of {it.experiments:,} kept, best {number(it.best)}{unproved}, "
+        f"trend {it.trend}. "
         f"Advice: {it.advice.replace('-', ' ')}. {it.reason}"
     )
+
+
+def _unproved(it: Analysis) -> str:
+    return f"{it.provisional:,} provisional, up to about {number(it.champion)}"
 
 
 def text(it: Analysis) -> str:
@@ -40,6 +46,8 @@ def _facts(it: Analysis) -> list[tuple[str, str]]:
         gain = f", a gain of {it.gain / abs(it.baseline):.1%}" if it.gain and it.baseline else ""
         span = f"{number(it.baseline)} to {number(it.best)}"
         facts.append(("Metric", f"{it.metric or 'value'}{better}: {span}{gain}"))
+    if it.provisional:
+        facts.append(("Unproved", _unproved(it)))
     rate = "" if it.keep_rate is None else f" ({it.keep_rate:.0%})"
     facts.append(("Keep rate", f"{it.kept:,} of {it.experiments:,}{rate}"))
     if it.statuses:
@@ -94,7 +102,8 @@ def _numbers(moves: list[Move]) -> list[str]:
 def _move(move: Move, note: str) -> str:
     words = " ".join(move.description.split())
     words = words if len(words) <= 100 else f"{words[:97]}..."
-    return f"#{move.number} {move.gain:+.4g} {f'({note}) ' * bool(note)}{words}"
+    proof = f" ({move.proof})" * bool(move.proof)
+    return f"#{move.number} {move.gain:+.4g} {f'({note}) ' * bool(note)}{words}{proof}"
 
 
 def _escaped(text: str) -> str:

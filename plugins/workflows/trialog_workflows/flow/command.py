@@ -18,11 +18,11 @@ from .questions import Unanswered
 
 _SHARED = (
     *("name", "scope", "protect", "setup", "link", "cache", "confine", "seed"),
-    *("timeout", "max_cost", "max_tokens", "max_time"),
+    *("timeout", "max_cost", "max_tokens", "max_time", "max_runs"),
     *("harness", "model", "agent_cmd", "agent", "workers", "backend", "set"),
 )
 # A pasted bug report may well say "Setup:" or "Model:", so the others are flags only.
-_LABELLED = ("scope", "protect", "max_cost", "max_tokens", "max_time")
+_LABELLED = ("scope", "protect", "max_cost", "max_tokens", "max_time", "max_runs")
 _REPEATED = ("scope", "protect", "link", "cache", "agent", "set")
 # These keys of trialog.toml describe the loop's task. The rest describe the project, and apply.
 _TASK = (

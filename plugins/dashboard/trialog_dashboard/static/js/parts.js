@@ -6,13 +6,17 @@ import { within } from "./route.js";
 
 const TONES = {
   good: ["keep", "ok", "ready"],
-  info: ["baseline", "running", "pending", "done", "working"],
-  warn: ["interrupted", "rejected", "timeout", "pruned", "conflict", "review"],
+  info: ["baseline", "running", "pending", "done", "working", "provisional"],
+  warn: ["interrupted", "rejected", "timeout", "pruned", "conflict", "review", "withdrawn"],
   bad: ["crash", "no-metric", "problem", "failed"],
 };
 
 export const tone = (word) => Object.keys(TONES).find((it) => TONES[it].includes(word)) ?? "plain";
 export const badge = (word, as = word) => h("span.badge", { "data-tone": tone(as) }, word);
+export const PROOFS = { alone: "proved alone", together: "proved only together with others" };
+/** How a keep was proved, if it was. */
+export const proofBadge = ({ proof }) =>
+  Object.hasOwn(PROOFS, proof) && badge(`proved ${proof}`, proof === "alone" ? "keep" : "plain");
 export const isWorkflow = (mode) => !["loop", "manual", "import"].includes(mode);
 /** Badges for a study that is anything but the user's own loop. */
 export const kinds = ({ mode, source }) => [

@@ -56,7 +56,7 @@ def diagnose(work: Work) -> str:
     def outputs(study: str) -> list[dict[str, Any]]:
         project = work.steps.project
         state = trialog.Study(study, project).state
-        numbers = dict.fromkeys([0, state.champion or 0, *reversed(state.experiments)])
+        numbers = dict.fromkeys([0, state.best or 0, *reversed(state.experiments)])
         shown = []
         for it in (state.experiments[number] for number in list(numbers)[:_SHOWN]):
             own = [run for run in it.runs if run.subject == it.number and not run.hidden]

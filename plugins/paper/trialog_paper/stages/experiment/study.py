@@ -106,7 +106,11 @@ def run(work: Work) -> str:
             if state.stopped.reason not in _UNSTARTED:
                 old = work.load(STUDIES, Studies)
                 work.save(STUDIES, Studies(state.id, {}, [*old.earlier, old.main] if old else []))
-                return f"Study {state.name}: {state.iterations} tried, {len(state.keeps)} kept."
+                unproved = len(state.provisional)
+                kept = f"{len(state.keeps) - unproved} kept" + f", {unproved} not proved" * bool(
+                    unproved
+                )
+                return f"Study {state.name}: {state.iterations} tried, {kept}."
             fault = state.stopped.text
         if left:
             commit = _write_code(work, plan, commit, fault)

@@ -57,11 +57,14 @@ export function chart(study) {
     canvas.node.hidden = !measured;
     const label = `${metric ?? "The metric"} over ${count(data.total, "experiment")}`;
     canvas.node.setAttribute("aria-label", label);
+    const has = (status) => data.points.some((it) => it[2] === status);
     const clipped = measured && canvas.show(data, zoom, close);
     fill(
       legend,
       measured && [
         key("keep", "Kept"),
+        has("provisional") && key("provisional", "Provisional"),
+        has("withdrawn") && key("withdrawn", "Withdrawn"),
         key("other", "Not kept"),
         data.points.some(([, value, status]) => value === null && status !== "pending") &&
           key("failed", "No value"),

@@ -2,7 +2,8 @@
 
 import { h } from "../dom.js";
 import { count, inline, money, number, signed } from "../format.js";
-import { badge, card, delta, experimentLink, facts, fields, fold, tabs } from "../parts.js";
+import { PROOFS, badge, card, delta, experimentLink } from "../parts.js";
+import { facts, fields, fold, proofBadge, tabs } from "../parts.js";
 import { refreshAll, region } from "../region.js";
 import { route, within } from "../route.js";
 import { artifactsSection } from "./artifacts.js";
@@ -20,8 +21,8 @@ const SECTIONS = new Map([
   ["artifacts", ["Artifacts", artifactsSection]],
 ]);
 
-/** The gain's interval against zero. A keep lies wholly to the right. */
-function interval(gain, [low, high]) {
+/** The proof's interval against zero. A step that is proved alone lies wholly to the right. */
+function interval({ gain, low, high }) {
   const reach = 1.15 * Math.max(Math.abs(low), Math.abs(high));
   const place = (value) => `${50 + (50 * value) / reach}%`;
   const [bar, point] = [h("i.bar"), h("i.point")];
@@ -37,8 +38,8 @@ function interval(gain, [low, high]) {
 }
 
 function decision(it, direction) {
-  const { gain, interval: range, level, noise, runs, controls, against, ...rest } = it.evidence;
-  const wide = Array.isArray(range) && range[0] < range[1];
+  const { gain, proof, noise, runs, controls, against, ...rest } = it.evidence;
+  const wide = proof?.high - proof?.low > 1e-9 * Math.abs(proof?.gain);
   const rival = it.rival?.value !== null && it.value !== null && it.rival;
   return card(
     "Decision",
@@ -46,7 +47,7 @@ function decision(it, direction) {
       "p.reason",
       it.reason || (it.status === "pending" ? "Not decided yet." : "No reason was recorded."),
     ),
-    wide && interval(gain, range),
+    wide && interval(proof),
     facts([
       [
         "Value",
@@ -60,8 +61,13 @@ function decision(it, direction) {
           ],
         ],
       ],
-      ["Gain", typeof gain === "number" && signed(gain)],
-      [`${number(100 * level, 3)}% interval`, wide && `${signed(range[0])} to ${signed(range[1])}`],
+      ["Proof", it.status === "provisional" ? "none yet" : PROOFS[it.proof]],
+      ["Gain on fresh runs", typeof proof?.gain === "number" && signed(proof.gain)],
+      [
+        wide && `${number(100 * proof.level, 3)}% interval`,
+        wide && `${signed(proof.low)} to ${signed(proof.high)}`,
+      ],
+      ["Gain in the search", typeof gain === "number" && signed(gain)],
       ["Noise of a run", noise > 0 && `±${number(noise, 3)}`],
       [
         "Measured",
@@ -122,6 +128,7 @@ function drawTop(study, it, section) {
           h("span.muted", `#${it.number}`),
           h("span", it.description),
           badge(it.draft ? "draft" : it.status),
+          proofBadge(it),
           it.flags.map((flag) => badge(flag)),
         ),
       ),

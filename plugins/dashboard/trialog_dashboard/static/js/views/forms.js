@@ -44,6 +44,7 @@ function limitFields(values) {
     input("Iterations", "iterations", "25"),
     input("Cost limit (USD)", "max_cost", "None"),
     input("Time limit", "max_time", "None, or 8h"),
+    input("Run limit", "max_runs", "None"),
   );
 }
 
@@ -62,7 +63,7 @@ function changes({ more, ...entered }, values) {
   const flags = {};
   for (const [name, text] of Object.entries(entered)) {
     const value = text.replaceAll("\r\n", "\n").trim();
-    const limit = ["iterations", "max_cost", "max_time"].includes(name);
+    const limit = ["iterations", "max_cost", "max_time", "max_runs"].includes(name);
     if (value !== typed(values[name]).trim()) flags[name] = value || (limit ? "unlimited" : "");
   }
   if (values.iterations === null && flags.iterations === "unlimited") delete flags.iterations;

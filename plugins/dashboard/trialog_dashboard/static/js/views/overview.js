@@ -24,7 +24,7 @@ function tiles(it) {
         number(it.best),
         it.best_experiment
           ? [delta(it.baseline, it.best, it.direction), " in ", experimentLink(it.best_experiment)]
-          : "Nothing kept yet",
+          : `Nothing ${it.provisional ? "proved" : "kept"} yet`,
       ),
       tile("Baseline", number(it.baseline), `${it.direction} is better`),
     ],
@@ -32,7 +32,13 @@ function tiles(it) {
       ? tile(
           "Experiments",
           it.experiments.toLocaleString("en"),
-          `${it.kept} kept${measured ? ` · ${count(it.runs, "run")}` : ""}`,
+          [
+            `${it.kept} kept`,
+            it.provisional > 0 && `${it.provisional} provisional`,
+            measured && count(it.runs, "run"),
+          ]
+            .filter(Boolean)
+            .join(" · "),
         )
       : tile("Workflow", it.mode, count(it.runs, "run")),
     measured && [
@@ -54,14 +60,26 @@ function stopNotice({ state, mode, source, stop_reason, stop_text }) {
   );
 }
 
+function unprovedNotice({ provisional, champion, champion_value, state, study, source }) {
+  const steps = `${count(provisional, "provisional step")}, up to #${champion}`;
+  const next =
+    state === "running"
+      ? "The study ends with their proof."
+      : !source && `\`trialog confirm ${study}\` puts them to the proof.`;
+  return notice("info", `Not proved: ${steps} (about ${number(champion_value)}). ${next || ""}`);
+}
+
 function notices(it) {
   return [
     it.mode === "import" &&
       notice("info", "Imported from another tool's log. These numbers were not measured here."),
     it.source &&
       notice("info", `Pulled from ${it.source}. It is read-only, and was not measured here.`),
+    it.proof && notice("good", `Measured afresh. ${it.proof}`),
     it.confirmed &&
+      it.confirmed.text !== it.proof &&
       notice(it.confirmed.low > 0 ? "good" : "warn", `Measured afresh. ${it.confirmed.text}`),
+    it.provisional > 0 && it.mode !== "import" && unprovedNotice(it),
     stopNotice(it),
   ];
 }

@@ -7,6 +7,7 @@ const REACH = 24; // pixels within which the pointer picks a point
 const EDGE = 7; // pixels between the plot's edge and a point that has no place on the scale
 const WHOLE_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((it) => [it, 2 * it, 5 * it]);
 const kept = (status) => status === "keep" || status === "baseline";
+const RINGS = { provisional: "info", withdrawn: "warn" }; // drawn hollow, in these colours
 const token = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
@@ -73,6 +74,13 @@ function mark(context, { x, y, point, beyond }, size) {
   context.fill();
 }
 
+function ring(context, { x, y }, size) {
+  context.beginPath();
+  context.arc(x, y, size * 1.2, 0, 2 * Math.PI);
+  context.fill();
+  context.stroke();
+}
+
 export function plot({ onHover, onPick, onZoom }) {
   const node = h(".plot", { role: "img" });
   let view = { points: [], x: [0, 1], y: [0, 1] };
@@ -107,6 +115,14 @@ export function plot({ onHover, onPick, onZoom }) {
         lineWidth: width,
       });
       for (const it of placed) if (kept(it.point[2]) === keeps) mark(context, it, size);
+    }
+    for (const [status, colour] of Object.entries(RINGS)) {
+      Object.assign(context, {
+        fillStyle: token("surface"),
+        strokeStyle: token(colour),
+        lineWidth: 1.8,
+      });
+      for (const it of placed) if (it.point[2] === status) ring(context, it, size);
     }
     context.restore();
   }
@@ -161,11 +177,12 @@ export function plot({ onHover, onPick, onZoom }) {
         { ...stepped, stroke: () => token("good"), width: 2 },
         { ...stepped, stroke: "transparent" },
         { ...stepped, stroke: "transparent" },
+        { ...stepped, stroke: () => token("info"), width: 2, dash: [5, 4] },
       ],
       bands: [{ series: [2, 3], fill: () => token("band") }],
       hooks: { draw: [drawPoints], setCursor: [hover], setSelect: [zoom] },
     };
-    chart = new uPlot(options, [[], [], [], []], node);
+    chart = new uPlot(options, [[], [], [], [], []], node);
     chart.over.addEventListener("click", () => near && onPick(near.point));
     node.addEventListener("repaint", () => chart.redraw());
     // uPlot listens on the window, so it is let go once the card has left the page.
@@ -191,11 +208,15 @@ export function plot({ onHover, onPick, onZoom }) {
     const line = [...data.champions];
     if (line.at(-1)?.[0] < last) line.push([last, line.at(-1)[1]]);
     const shifted = (by) => line.map(([, value]) => value + by * data.noise);
+    // The line is solid as far as it is proved, and dashed beyond.
+    const unproved = data.champions.findIndex(([at]) => at > data.best);
+    const proved = shifted(0).map((it, index) => (unproved < 0 || index < unproved ? it : null));
+    const rest = shifted(0).map((it, index) => (unproved < 0 || index < unproved - 1 ? null : it));
     if (!chart) create();
     chart.setData(
       line.length
-        ? [line.map(([at]) => at), shifted(0), shifted(1), shifted(-1)]
-        : [[first, last], ...Array(3).fill([null, null])],
+        ? [line.map(([at]) => at), proved, shifted(1), shifted(-1), rest]
+        : [[first, last], ...Array(4).fill([null, null])],
     );
     return points.some(([, value]) => value !== null && (value < view.y[0] || value > view.y[1]));
   }

@@ -1,6 +1,7 @@
 // An event in words. A kind that is not known here is described by its `text`, or its fields.
 
 import { count, duration, inline, money, number } from "../format.js";
+import { PROOFS } from "../parts.js";
 
 const join = (...parts) => parts.filter(Boolean).join(" · ");
 
@@ -35,6 +36,7 @@ const SENTENCES = new Map(
     "verification.recorded": (it) =>
       join(it.verifier, it.veto, "value" in it && number(it.value), it.reason),
     "decision.made": (it) => join(it.status, "value" in it && number(it.value), it.reason),
+    "decision.revised": (it) => join(it.status, PROOFS[it.proof], it.reason),
     "study.forked": (it) => `Forked as ${it.name}`,
     "study.redacted": () => "A secret was removed from earlier events",
     "step.started": (it) => it.name,

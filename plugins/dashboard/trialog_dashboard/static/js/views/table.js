@@ -3,12 +3,12 @@
 import { select } from "../dialog.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
-import { badge, delta, empty, pager, searchBox, table } from "../parts.js";
+import { badge, delta, empty, pager, proofBadge, searchBox, table } from "../parts.js";
 import { region } from "../region.js";
 import { route, within } from "../route.js";
 
 const STATUSES =
-  "keep discard rejected crash timeout no-metric no-change duplicate pruned conflict cancelled done pending";
+  "keep provisional withdrawn discard rejected crash timeout no-metric no-change duplicate pruned conflict cancelled done pending";
 
 export function experimentTable(study) {
   const query = { sort: "-number", page: 0 };
@@ -30,7 +30,7 @@ export function experimentTable(study) {
   }
 
   function draw(page) {
-    const { baseline, direction, metric, best_experiment } = study.summary;
+    const { baseline, direction, metric } = study.summary;
     if (!page.total)
       return empty(
         "No experiment matches",
@@ -38,7 +38,8 @@ export function experimentTable(study) {
       );
     const description = (it) => [
       h("a.row", { href: within("experiment", it.number) }, it.description || "No description"),
-      it.number > 0 && it.number === best_experiment && [" ", badge("champion", "keep")],
+      it.number > 0 && it.number === page.champion && [" ", badge("champion", it.status)],
+      it.proof && [" ", proofBadge(it)],
       it.flags.map((flag) => flag !== "imported" && [" ", badge(flag)]),
       h("small", it.reason),
     ];
@@ -69,7 +70,8 @@ export function experimentTable(study) {
       ...(await study.get("/table", query)),
       sort: query.sort,
       at: route().at,
-      best: study.summary.best_experiment,
+      champion: study.summary.champion,
+      baseline: study.summary.baseline,
     }),
     draw,
   );

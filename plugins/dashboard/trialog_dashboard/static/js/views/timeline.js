@@ -7,12 +7,17 @@ import { region } from "../region.js";
 import { link, route } from "../route.js";
 import { sentence } from "./sentences.js";
 
-const TONES = { "study.warned": "warn", "study.steered": "info", "study.confirmed": "good" };
+const TONES = { "study.warned": "warn", "study.steered": "info" };
+
+function toneOf({ kind, data }) {
+  if (kind === "study.confirmed") return data.proved || data.low > 0 ? "good" : "warn";
+  return ["decision.made", "decision.revised"].includes(kind) ? tone(data.status) : TONES[kind];
+}
 
 function entry(event) {
   const { seq, kind, time, data } = event;
   const { project, study } = route();
-  const colour = kind === "decision.made" ? tone(data.status) : (TONES[kind] ?? "plain");
+  const colour = toneOf(event) ?? "plain";
   return h(
     "details.event",
     h(

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { number } from "../format.js";
-import { badge, empty, pager, tone } from "../parts.js";
+import { badge, empty, pager, proofBadge, tone } from "../parts.js";
 import { region } from "../region.js";
 import { route, within } from "../route.js";
 
@@ -21,8 +21,9 @@ function branch(it, champion) {
     h("span.node", node, h("i")),
     h("span.muted", `#${it.number}`),
     h("span.text", it.description),
-    it.parents.length > 1 && badge(`merges #${it.parents[1]}`),
-    it.number === champion ? badge("champion", "keep") : badge(it.status),
+    it.parents.length > 1 && badge(`merges #${it.parents.slice(1).join(", #")}`),
+    it.number === champion && badge("champion", it.status),
+    proofBadge(it) || badge(it.status),
     h("span.value", number(it.value)),
   );
 }
@@ -37,7 +38,7 @@ export function treeTab(study) {
     async () => ({
       ...(await study.get("/tree", { page })),
       at: route().at,
-      champion: study.summary.best_experiment,
+      champion: study.summary.champion,
     }),
     (data) =>
       data.total

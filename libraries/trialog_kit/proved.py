@@ -1,0 +1,29 @@
+"""What a study may claim: its proved steps, and the words for how each was proved."""
+
+from trialog.events import Proof, Status
+from trialog.model.state import Experiment, State
+
+_WORDS = {Proof.ALONE: "proved alone", Proof.TOGETHER: "proved only together with others"}
+
+
+def proved_line(state: State) -> list[Experiment]:
+    """The baseline and the keeps that `apply` offers, oldest first."""
+    line, last = state.lineage(state.best), state.confirmed
+    # A keep with no proof stands on its judge's word, which a failed confirmation overrules.
+    denied = line and last and last.champion == state.best and last.low <= 0 and not last.proved
+    return line[:1] if denied and not line[-1].proof and "by-hand" not in line[-1].flags else line
+
+
+def proof_words(it: Experiment) -> str:
+    """How an experiment was proved, or that it is not yet. Empty if no proof concerns it."""
+    if it.status == Status.PROVISIONAL:
+        return "not proved"
+    return _WORDS.get(it.proof, "") if it.proof else ""
+
+
+def proved_gain(it: Experiment) -> tuple[float, float, float, float] | None:
+    """A step's own gain in the proof's runs, the ends of its interval, and their level."""
+    match it.evidence.get("proof"):
+        case {"gain": float(gain), "low": float(low), "high": float(high), "level": float(level)}:
+            return gain, low, high, level
+    return None
