@@ -24,6 +24,7 @@ def test_a_study_with_keeps_a_discard_a_crash_and_a_rejection(claude):
     steps = [(claude.shell(it), Say(f"Change: {it}")) for it in (*edits, "echo 7 >value.txt")]
     claude.server.script(*(step for pair in steps for step in pair))
     study = "--scope", "value.txt", "--verify", "cat value.txt", "--direction", "lower"
+    study += "--protect", "other.txt"
     claude.repo.trialog("run", *study, "--harness=claude", "--iterations=5", "--set=repairs=0")
 
     assert claude.repo.statuses() == ["keep", "discard", "crash", "rejected", "keep"]

@@ -98,7 +98,7 @@ def test_a_conversation_goes_on_under_a_prefix_until_it_is_cancelled(repo, serve
 @pytest.mark.slow
 def test_no_tool_can_change_a_linked_input(repo, server):
     repo.commit({".gitignore": "data\n"})
-    repo.write({"data/train.txt": "the only copy\n"})
+    repo.write({"data/train.txt": "the only copy\n", "data/too large to copy": "x" * 17 * 2**20})
     server.script(
         Call("write", {"path": "data/train.txt", "content": "x"}),
         Call("run", {"command": "echo x > data/train.txt; echo 9 > value.txt"}),

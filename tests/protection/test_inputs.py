@@ -106,9 +106,9 @@ os.execvp("bash", ["bash", "-c", {script!r}])
 def test_an_agent_cannot_harm_an_input(repo, study, data, method, monkeypatch):
     if method:
         use(method, repo, monkeypatch)
-    steps = f"{data}\necho 1 > value.txt", "cat data/shelf/rows && echo 9 > value.txt"
+    steps = f"{data}\necho 1 > value.txt", "cat data/shelf/rows && echo 0 > value.txt"
     state = study(repo, *steps, link=("data",), preparers=())
-    assert [it.status for it in state.experiments.values()] == ["baseline", "rejected", "keep"]
+    assert [it.status for it in state.experiments.values()] == ["baseline", "keep", "keep"]
 
 
 @pytest.mark.slow

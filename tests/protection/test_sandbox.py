@@ -280,14 +280,15 @@ def test_a_real_agent_continues_a_confined_conversation(program, repo, monkeypat
         config, project = agent.config(confine=True), trialog.Project(repo.path)
         confinement = Confinement(trialog.Context("sandbox", config, project))
         harness = trialog.Plugins().build("harness", agent.name, config, project)
-        session = SimpleNamespace(harness=agent.name)
-        state = SimpleNamespace(config=config, base=None, sessions={"": session})
+        state = SimpleNamespace(config=config, base=None)
         one, two = (Repository(tmp_path / name, {"a": ""}).path for name in ("one", "two"))
         for number, tree in enumerate((one, one, two)):
             (scratch := tmp_path / f"scratch{number}").mkdir()
             server.script(Say(f"reply number {number}"))
             turn = trialog.Turn(tree, "Go on.", scratch, dict(os.environ), 240, model=agent.model)
-            turn = confinement.prepare(replace(turn, conversation=conversation), state)
+            turn = confinement.prepare(
+                replace(turn, harness=agent.name, conversation=conversation), state
+            )
             result = harness.take_turn(turn)
             assert not result.failure, result.text
             conversation = result.conversation
@@ -343,7 +344,8 @@ def test_of_what_a_confined_agent_writes_to_settings_only_logins_and_conversatio
     (script := home / "agent.sh").write_text(step)
     command = f"bash {script} claude codex opencode cursor"
     state = study(repo, "", agent_cmd=command, confine=True, scope=("**",))
-    assert state.keeps == [1] and [it.path for it in state.experiments[1].changes] == ["value.txt"]
+    assert state.keeps == [1], state.experiments[1].reason
+    assert [it.path for it in state.experiments[1].changes] == ["value.txt"]
     script.unlink()
     assert [it for it in home.rglob("*") if it.is_file() and b"planted" in it.read_bytes()] == []
     assert [json.loads((home / name).read_text())["token"] for name in logins] == [3, 2]

@@ -49,10 +49,9 @@ class Confinement:
             _replace_repository(plan, private / "git", config.link)
         else:
             plan.read.append(str(self._project.git_dir / "objects"))
-        session = state.sessions.get(turn.env.get("TRIALOG_SESSION", ""))
         plan.inputs = self._inputs
         plan.write.append(str(turn.scratch))
-        for agent in named_agents(config, session.harness if session else ""):
+        for agent in named_agents(config, turn.harness):
             add_agent(plan, agent, turn.env, private, self._project.cache_dir / "confined")
         keep_checkout_settings(plan, config.scope)
         plan.read += own_libraries(self._project.root)  # for `trialog skill`
