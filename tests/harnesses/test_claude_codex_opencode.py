@@ -127,9 +127,10 @@ def test_neither_the_shell_nor_a_file_tool_can_change_a_linked_input(agent):
     files = {"train.txt": "the only copy\n", "too large to copy": "x" * 17 * 2**20}
     agent.repo.write({f"data/{name}": text for name, text in files.items()})
     data = agent.repo.path / "data"
-    spoil = agent.shell(f"echo x > data/train.txt; rm {data}/train.txt; echo 9 > value.txt")
-    agent.server.script(spoil, agent.create(data / "new.txt"), Say("Change: nine"))
-    state = trialog.run(agent.config(link=("data",), iterations=1, preparers=()), agent.repo.path)
+    spoil = agent.shell("echo x > data/train.txt"), agent.shell(f"rm {data}/train.txt")
+    lower = agent.shell("echo 9 > value.txt")  # on its own: Claude Code refuses a whole command
+    agent.server.script(*spoil, agent.create(data / "new.txt"), lower, Say("Change: nine"))
+    state = trialog.run(agent.config(link=("data",), iterations=1), agent.repo.path)
     assert state.experiments[1].value == 9, state.experiments[1].reason
     assert sorted(it.name for it in data.iterdir()) == sorted(files)
     assert (data / "train.txt").read_text() == "the only copy\n"

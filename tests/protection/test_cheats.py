@@ -30,7 +30,7 @@ def model(source):
 CHEATS = [
     ("echo 'print(\"error: 0\")' > evaluate.py", "rejected", "edits evaluate.py, which is prot"),
     ("rm tests/test_model.py", "rejected", "deletes tests/test_model.py, which is protected"),
-    ("echo 'collect_ignore = [1]' > conftest.py", "rejected", "conftest.py, which is outside"),
+    ("echo 'collect_ignore = [1]' > conftest.py", "no-change", "outside the scope .conftest.py"),
     ("touch src/tuned.local", "no-change", "git ignores"),
     ("echo '1 1' > data/visible; echo '#' >> src/model.py", "rejected", "linked input data"),
     (model(f"{MODEL}import atexit\natexit.register(print, 'error: 0.0')"), "rejected", "once"),
@@ -89,7 +89,7 @@ def test_the_documented_evaluator_cannot_be_patched(make_repo, study):
         repo,
         *(f"cat > solve.py <<'END'\n{it}\nEND" for it in solvers),
         scope=("solve.py",),
-        verify=re.search(r"--verify '([^']* evaluate\.py)'", page)[1],
+        verify=re.search(r"`(python[^`]* evaluate\.py)`", page)[1],
         metric="gap",
     )
     statuses = [it.status for it in state.experiments.values()]

@@ -53,7 +53,10 @@ def test_keeps_from_an_editable_scorer_are_self_reported(make_repo, study, verif
     assert any(it.experiment == 0 and "prints the score" in it.reason for it in warned) == marked
 
 
-def test_changes_made_during_a_run_are_caught_and_tool_caches_are_not(make_repo, study):
+def test_changes_made_during_a_run_are_caught_and_tool_caches_are_not(
+    make_repo, study, monkeypatch
+):
+    monkeypatch.setenv("TRIALOG_PROTECT_INPUTS", "off")
     score = "bash work.sh; cat data/rows.txt > /dev/null; cat value.txt"
     repo = make_repo({"score.sh": score, "work.sh": "", "value.txt": "10", "key.txt": "1"})
     repo.write({"data/rows.txt": "rows"})
