@@ -5,9 +5,12 @@ evaluator, git and the clock are simulated.
 """
 
 import heapq
+from functools import partial
 from math import inf
+from types import SimpleNamespace
 
 import msgspec
+from worlds import curve, transient
 
 import trialog
 from trialog import events as ev
@@ -19,6 +22,7 @@ from trialog.model import budgets, revisions
 from trialog.model.fold import apply
 from trialog.plugins.selection import Rules
 from trialog_builtin.confirm.proof import LineProof
+from trialog_builtin.early_stop import CurveStop, CurveVerifier
 from trialog_builtin.evidence.plan import Plan
 from trialog_builtin.greedy import Greedy
 from trialog_builtin.guard import Guard
@@ -163,7 +167,7 @@ class Simulation:
                 self.run_time += seconds
                 heapq.heappush(self.agenda, (self.now + seconds, self.state.seq, ending))
             elif isinstance(event, ev.SessionStarted):
-                ending = lambda event=event: self.end_turn(event)  # noqa: E731
+                ending = partial(self.end_turn, event)
                 heapq.heappush(self.agenda, (self.now + TURN, self.state.seq, ending))
 
     # The agent and the evaluator.
@@ -211,3 +215,25 @@ class Simulation:
         else:
             finding = trialog.Finding(value=value, details=self.details | (details or {}))
         self.record(recorded(request.purpose, finding, number, key))
+
+
+class CurveSimulation(Simulation):
+    """A study whose runs print a learning curve, which the default early stop watches."""
+
+    def __init__(self, *arguments, **settings):
+        super().__init__(*arguments, **settings)
+        context = trialog.Context("curve", self.state.config)
+        self.reader, self.early_stop = CurveVerifier(context), CurveStop(context)
+
+    def perform(self, request):
+        run, seed = self.state.runs[request.run], self.state.config.seed
+        value = self.world(self.value_of(request.commit), request)
+        start = sum(transient(seed, it, self.effects[it]) for it in self.git.sets[request.commit])
+        lines, seconds = list(curve(value, start, request.seed)), self.run_cost * TURN
+        watched = request.purpose == "verify" and request.experiment == request.subject != 0
+        for count in range(1, len(lines)) if watched else ():
+            if reason := self.early_stop.hopeless(self.state, run, 0.0, "".join(lines[:count])):
+                pruned = ev.RunFinished(run=run.key, outcome="pruned", error=reason)
+                return seconds * count / len(lines), partial(self.record, pruned)
+        found = self.reader.read(self.state, run, SimpleNamespace(text="".join(lines)))
+        return seconds, lambda: self.end_run(request, 0, value, found and dict(found.details))

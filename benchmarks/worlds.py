@@ -1,5 +1,6 @@
 """Made-up proposals and evaluators. Effects are in deviations of one run, and higher is better."""
 
+from itertools import accumulate
 from math import exp
 from random import Random
 
@@ -69,3 +70,23 @@ class World:
             case "overnight":  # an exact metric, and a dependency that changes
                 noise = 3.0 * (self.runs > self.night)
         return truth + noise + self.level
+
+
+def transient(seed, index, effect):
+    """How far a proposal's curve starts from where its effect alone would put it.
+
+    Its early lead is only loosely tied to its final one, and one in ten is a slow starter.
+    """
+    random = Random(f"curve {seed} {index}")
+    slow = -6.0 if random.random() < 0.1 else 0.0
+    return random.gauss(0, 1) + 0.5 * effect * random.gauss(0, 1) + slow
+
+
+def curve(value, start, seed, steps=20):
+    """The lines that a run prints on its way to `value`. Its `start` fades as it goes on."""
+    random = Random(seed)
+    walk = list(accumulate(random.gauss(0, steps**-0.5) for _ in range(steps)))
+    for step in range(1, steps + 1):
+        left = 1 - step / steps
+        ahead = value + start * left**2 + walk[step - 1] - walk[-1] + 0.2 * random.gauss(0, 1)
+        yield f"step {50 * step} | train_loss {2 + 2 * left**3 - 0.005 * ahead:.5f}\n"
