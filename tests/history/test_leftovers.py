@@ -155,3 +155,21 @@ def test_a_kill_at_any_moment_does_no_harm(repo, tmp_path, command):
         assert b"study.started" not in objects(a) and a.data("audit")["ok"]
         locks = [it for clone in (a, remote) for it in clone.path.rglob("*.lock")]
         assert [it for it in locks if it.parent.name != "trialog"] == []
+
+
+def test_near_misses_keep_their_files_until_they_are_tried_together(repo):
+    _, a, b = clones(repo)
+    bulky = "head -c 11000000 /dev/urandom >"
+    config = dict(scope=("*.txt", "*.bin"), min_gain=3, iterations=2)
+    config |= dict(verify="cat [vn]*.txt | awk '{sum += $1} END {print sum}'")
+    steps = f"echo -2 > n1.txt; {bulky} near.bin", f"echo 2 > n2.txt; {bulky} far.bin"
+    a.study("speed", *steps, "echo -2 > n3.txt", **config)
+    a.cli("push", "--yes")
+    assert a.data("gc")["files"] == {"count": 1, "bytes": 11_000_000}
+    b.cli("pull")
+    b.cli("fork", "speed", "--name", "mine", "--yes")
+    for clone, name in (a, "speed"), (b, "mine"):
+        clone.cli("resume", name, "--iterations", "3")
+        status = clone.data("status", name)
+        assert status["best"] == 6
+        assert clone.git("cat-file", "-s", f"{status['best_commit']}:near.bin") == "11000000"

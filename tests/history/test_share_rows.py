@@ -2,6 +2,7 @@
 
 from hashlib import sha256
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
@@ -107,3 +108,58 @@ def test_one_id_never_has_two_histories(study, other):
     with pytest.raises(trialog.TrialogError, match="repository's own"):
         trialog.Study.receive(rechained([*rows, note]), study.project, source="x")
     assert other.log.dump() == study.project.log.dump() == rows
+
+
+def revised(number, status, **fields):
+    return ev.DecisionRevised(experiment=number, status=status, **fields)
+
+
+def confirmed(number, **fields):
+    figures = dict(gain=5.0, low=4.0, high=6.0, level=0.95, runs=4, text="Improved.", proved=True)
+    return ev.StudyConfirmed(champion=number, **figures | fields)
+
+
+def followed_by(rows, events):
+    for it in events:
+        payload, seq = msgspec.json.encode(it).decode(), len(rows) + 1
+        rows = [
+            *rows,
+            replace(rows[-1], seq=seq, kind=it.kind, version=it.version, payload=payload),
+        ]
+    return rechained(rows)
+
+
+def circle():
+    """Experiments 2 and 3, each the other's parent, and a champion that grew from them."""
+    for number, parent, status in ((2, 3, "discard"), (3, 2, "discard"), (4, 3, "provisional")):
+        proposal, decision = history(number, 1.0, status)
+        yield from (replace(proposal, origin=ev.Origin("propose", (parent,))), decision)
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [revised(9, "withdrawn")],
+        [revised(0, "withdrawn")],
+        [revised(1, "discard")],
+        [revised(1, "withdrawn"), revised(1, "keep")],
+        [revised(1, "withdrawn", proof="alone")],
+        [revised(1, "withdrawn", followup="plan")],
+        [history(2, 1.0, "keep")[0], revised(2, "pending", followup="merge")],
+        [*history(2, 20.0, "discard"), revised(2, "keep", proof="alone")],
+        [*circle(), revised(4, "withdrawn")],
+        [confirmed(9), confirmed(1)],
+        [confirmed(-1, proved=False)],
+        [*history(2, 20.0, "discard"), confirmed(2)],
+        [confirmed(1, low=7.0)],
+        [confirmed(1, level=95.0)],
+    ],
+)
+def test_a_revision_or_a_proof_that_does_not_fit_is_refused(study, other, events):
+    rows = study.project.log.dump()
+    with pytest.raises(trialog.TrialogError, match="do not replay, at event"):
+        trialog.Study.receive(followed_by(rows, events), other, source="origin")
+    assert other.log.studies() == []
+    sound = [revised(1, "keep", proof="alone"), confirmed(1)]
+    trialog.Study.receive(followed_by(rows, sound), other, source="origin")
+    assert other.log.replay().experiments[1].proof == "alone"

@@ -3,7 +3,9 @@ import shlex
 import trialog
 from support.paper import CHANGES, CODE, LOOP, QUICK, runs
 from support.paper_answers import PLAN, TUNING
+from support.standings import mixed_study
 from trialog.testing import ScriptedModel
+from trialog_paper.pipeline import exhibits, results
 
 shell = ScriptedModel.shell
 ONE = QUICK | {"iterations": 1}
@@ -87,3 +89,12 @@ def test_the_export_leaves_out_held_out_runs(lab):
     lab.step("export_record")
     assert any(run.hidden for run in main_study(lab).runs.values())
     assert "4321" not in lab.read("experiment/run_record.json")
+
+
+def test_a_paper_claims_only_what_is_proved(tmp_path):
+    found = results.read(trialog.Project(mixed_study(tmp_path).path), results.Studies("mixed"))
+    values = [found.named[it].value for it in ("baseline", "best", "gain", "kept")]
+    assert values == [100, 93, 7, 3] and "c.txt" in found.diff and "d.txt" not in found.diff
+    assert found.facts["experiments that were proved only together with others (say so)"] == "1, 2"
+    assert "provisional, not proved" in found.named["experiment-6"].meaning
+    assert exhibits.figure("progress.pdf", found, []).startswith(b"%PDF")

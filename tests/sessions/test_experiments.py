@@ -245,3 +245,17 @@ def test_resume_changes_a_setting_of_a_manual_study_and_starts_nothing(start, re
     repo.trialog("resume", "--set", "repairs=0")
     assert context.state.config.repairs == 0
     assert "grown by hand" in repo.trialog("resume", expect=2).stderr
+
+
+@pytest.mark.slow
+def test_a_spent_budget_of_runs_ends_the_wait_and_can_be_raised(start, repo):
+    context = start(verify="cat value.txt")
+    assert repo.json("exp", "config", "--max-runs", "1")["max_runs"] == 1
+    attempt(context, 9)
+    assert wait(context)["experiment"]["value"] == 9
+    attempt(context, 8, 1)
+    with pytest.raises(trialog.TrialogError, match="budget of 1 run is spent"):
+        wait(context)
+    repo.trialog("exp", "config", "--max-runs", "2")
+    experiments.run(context, 2)
+    assert wait(context)["experiment"]["value"] == 8

@@ -81,8 +81,8 @@ class IndexReducer:
                 _apply_own(view, name, data, record.time)
             case events.StudyResumed():
                 view.trouble = ""
-            case events.StudyStopped(finished=False) as stop:
-                if stop.reason not in ("idle", "crashed"):
+            case events.StudyStopped() as stop if stop.reason not in ("idle", "crashed"):
+                if not stop.finished or stop.reason.startswith("max-"):  # a budget binds runs too
                     view.trouble = stop.text
             case events.ProposalMade(experiment=number, origin=origin) if origin.purpose == "merge":
                 # A win over a former champion is settled by its merge.

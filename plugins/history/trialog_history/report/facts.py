@@ -144,9 +144,9 @@ def _verdict(state: trialog.State, summary: dict[str, Any]) -> tuple[str, str]:
     texts = dict.fromkeys(filter(None, (summary["proof"], last and last["text"])))
     said = ["Baseline and champion were measured afresh.", *texts] if texts else []
     if left := len(state.provisional):
-        steps = f"{left:,} provisional step{'s are' if left > 1 else ' is'}"
+        steps = f"{left:,} provisional step{'s' * (left > 1)}"
         said.append(
-            f"{steps} not proved, and no part of the result. To try: trialog confirm {state.name}"
+            f"Not proved, and no part of the result: {steps}. See: trialog confirm {state.name}"
         )
     if said:
         sure = _measured(state, summary)

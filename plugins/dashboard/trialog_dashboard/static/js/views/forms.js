@@ -40,12 +40,13 @@ export function agentFields(harnesses, values) {
 
 function limitFields(values) {
   const input = inputs({ ...values, iterations: values.iterations ?? "unlimited" });
-  return row(
-    input("Iterations", "iterations", "25"),
-    input("Cost limit (USD)", "max_cost", "None"),
-    input("Time limit", "max_time", "None, or 8h"),
-    input("Run limit", "max_runs", "None"),
-  );
+  return [
+    row(input("Iterations", "iterations", "25"), input("Run limit", "max_runs", "None")),
+    row(
+      input("Cost limit (USD)", "max_cost", "None"),
+      input("Time limit", "max_time", "None, or 8h"),
+    ),
+  ];
 }
 
 const moreField = () =>

@@ -32,13 +32,9 @@ function tiles(it) {
       ? tile(
           "Experiments",
           it.experiments.toLocaleString("en"),
-          [
-            `${it.kept} kept`,
-            it.provisional > 0 && `${it.provisional} provisional`,
-            measured && count(it.runs, "run"),
-          ]
-            .filter(Boolean)
-            .join(" · "),
+          it.provisional > 0
+            ? `${it.kept} kept · ${it.provisional} provisional`
+            : `${it.kept} kept${measured ? ` · ${count(it.runs, "run")}` : ""}`,
         )
       : tile("Workflow", it.mode, count(it.runs, "run")),
     measured && [
@@ -64,8 +60,8 @@ function unprovedNotice({ provisional, champion, champion_value, state, study, s
   const steps = `${count(provisional, "provisional step")}, up to #${champion}`;
   const next =
     state === "running"
-      ? "The study ends with their proof."
-      : !source && `\`trialog confirm ${study}\` puts them to the proof.`;
+      ? "The study ends with a proof."
+      : !source && `To prove it now: \`trialog confirm ${study}\``;
   return notice("info", `Not proved: ${steps} (about ${number(champion_value)}). ${next || ""}`);
 }
 

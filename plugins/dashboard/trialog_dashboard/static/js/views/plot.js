@@ -104,6 +104,7 @@ export function plot({ onHover, onPick, onZoom }) {
     const crowding = (placed.length * ratio) / bbox.width;
     const size = crowding > 0.6 ? 1.7 : crowding > 0.12 ? 2.6 : 3.4;
     context.save();
+    context.setLineDash([]); // the last series leaves its dashes set
     context.transform(ratio, 0, 0, ratio, bbox.left, bbox.top);
     for (const [keeps, fill, stroke, width] of [
       [false, "point", "bad", 1.3],
