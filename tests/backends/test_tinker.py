@@ -101,7 +101,8 @@ def test_the_documented_script_and_the_backend_agree_with_the_sdk(repo, monkeypa
     repo.commit({"train.txt": "one\ntwo\n", "valid.txt": "three\n"})
     monkeypatch.chdir(repo.path)
     monkeypatch.setenv("TRIALOG_SEED", "1")
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/hosted.md").read_text(), re.S)[1], {})
+    page = (ROOT / "contrib_backends/tinker/README.md").read_text()
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
 
     printed = capsys.readouterr().out
     assert training.optim_step.called and printed.endswith("loss: 1.5\n")

@@ -9,8 +9,8 @@ from trialog_builtin.playbook import Playbook
 STUDY = {"scope": ("value.txt",), "verify": "cat value.txt", "direction": "lower"}
 
 
-def filled(repo, state, experiment=None, **env):
-    turn = trialog.Turn(Path(), "", Path(), env, experiment=experiment)
+def filled(repo, state, experiment=None, **fields):
+    turn = trialog.Turn(Path(), "", Path(), {}, experiment=experiment, **fields)
     context = trialog.Context("playbook", state.config, trialog.Project(repo.path))
     return Playbook(context).prepare(turn, state).playbook
 
@@ -44,9 +44,8 @@ def test_a_turn_of_the_loop_gets_the_facts_and_nothing_that_is_held_out(repo, tm
 
 
 def test_a_planning_turn_is_no_manual_session(repo):
-    planning = trialog.Session("s1", "command", "", "", None, Origin("plan"))
-    state = trialog.State(config=trialog.Config(**STUDY), sessions={"s1": planning})
-    assert "trialog exp run" not in filled(repo, state, TRIALOG_SESSION="s1")
+    state = trialog.State(config=trialog.Config(**STUDY))
+    assert "trialog exp run" not in filled(repo, state, origin=Origin("plan"))
 
 
 def test_its_size_does_not_grow_with_the_study(repo):
