@@ -94,6 +94,6 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true", help="30 settings, to see that it works")
     parser.add_argument("--seed", type=int, default=1, help="of the settings")
     arguments = parser.parse_args()
-    trained = [train(it) for it in varied(30 if arguments.quick else 300, arguments.seed)]
+    trained = [train(it) for it in varied(30 if arguments.quick else 200, arguments.seed)]
     print(f"{len(trained)} settings, trained in {sum(it.seconds for it in trained):.0f} s\n")
-    report(trained, [(25, 10)] if arguments.quick else [(10, 150), (25, 120), (50, 80), (100, 60)])
+    report(trained, [(25, 10)] if arguments.quick else [(10, 100), (25, 100), (100, 50)])

@@ -149,6 +149,12 @@ def test_repeats_and_pareto_studies_are_left_alone(curve):
     assert Study(curve=curve, policy="pareto").ended(log(9)) is None
 
 
+def test_a_curve_is_recorded_when_a_change_starts_to_print_one():
+    study = Study(print_log=lambda final: f"score: {final}\n")
+    study.finish(log(1.9, steps=5000), 1.9)
+    assert study.state.measurements[-1].details["curve"]["loss"]["at"][0] < 200
+
+
 def test_runs_by_hand_are_left_alone():
     study = Study()
     study.state.mode = "manual"

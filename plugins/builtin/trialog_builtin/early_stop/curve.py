@@ -12,10 +12,11 @@ from trialog.kit import number
 
 from .forecast import Forecast, forecast
 from .line import WORST, Line, stored
-from .reader import Reader
+from .reader import Reader, Series
 from .yardsticks import yardsticks
 
 _EXAMPLE = r"""--set 'curve.pattern=step (?P<step>\d+).*loss (?P<value>\S+)'"""
+_GLANCE = 2**15  # characters
 _CHECKS = 40  # places along the champion's curve at which a run is looked at
 _LATEST = 0.85  # of the champion's steps: from here on, the result is worth the rest of the run
 
@@ -59,9 +60,11 @@ class CurveVerifier(_Curves, trialog.Verifier):
     ) -> trialog.Finding | None:
         if run.purpose != "verify" or run.hidden:
             return None
-        reader = Reader(self._pattern)
-        reader.read(output.text)
-        if curve := reader.curve():
+        # Where the champion prints no curve, the end of a long output shows whether this run does.
+        known = [] if state.champion is None else state.experiments[state.champion].measurements
+        if known and not stored(known[-1]) and not self._curve(output.text[-_GLANCE:]):
+            return None
+        if curve := self._curve(output.text):
             return trialog.Finding(details={"curve": curve})
         if self._pattern and run.subject == 0 and len(state.runs) <= 1:
             import structlog
@@ -71,6 +74,11 @@ class CurveVerifier(_Curves, trialog.Verifier):
                 "no run. Correct it, or remove it to have the curve found for you."
             )
         return None
+
+    def _curve(self, text: str) -> dict[str, Series]:
+        reader = Reader(self._pattern)
+        reader.read(text)
+        return reader.curve()
 
 
 @dataclass

@@ -15,7 +15,7 @@ _HISTORY, _KEEPS = 40, 8  # the latest finished experiments, and the latest keep
 _FEWEST = 5  # finished experiments
 _CHANCE, _WEAKEST = 1.7, 0.5  # a rank correlation must exceed both: in standard errors, and as such
 _BETTER_PART = 0.6  # of the finished runs, whose comebacks count
-_SLOWER = 1.5  # a run may need this many times the champion's steps for the same progress
+_SLOWER = 1.6  # a run may need this many times the champion's steps for the same progress
 _CAUTION = 1.0  # deviations of the comebacks, divided by their number
 _NEAR = 2.0  # deviations of the metric's noise
 
