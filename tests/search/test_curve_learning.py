@@ -1,8 +1,8 @@
 """The early stop `curve` with no settings: what it learns, and what it leaves alone."""
 
-import runpy
+import re
+import subprocess
 import sys
-from collections import Counter
 from itertools import accumulate
 from random import Random
 from types import SimpleNamespace
@@ -183,10 +183,9 @@ def test_a_real_study_ends_a_hopeless_run_with_no_setting(lab, repo):
 
 
 @pytest.mark.slow
-def test_on_real_curves_it_saves_a_quarter_and_ends_few_winners(monkeypatch):
-    monkeypatch.setattr(sys, "path", [str(ROOT / "benchmarks"), *sys.path])
-    benchmark = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/learning_curves.py")))
-    replay = benchmark.Replay([benchmark.train(it) for it in benchmark.varied(60, seed=2)])
-    total = sum((replay.study(40, seed) for seed in range(40)), Counter())
-    assert total["saved"] / total["seconds"] >= 0.25
-    assert total["winners_ended"] / total["winners"] <= 0.05
+def test_on_real_curves_it_saves_a_quarter_and_ends_few_winners():
+    command = sys.executable, ROOT / "benchmarks/learning_curves.py", "--quick"
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    rows = re.findall(r"\| (\d+)% \| ([\d.]+)% of", table)
+    assert len(rows) == 2, table
+    assert all(int(saved) >= 25 and float(ended) <= 5 for saved, ended in rows), table

@@ -119,7 +119,7 @@ class CurveStop(_Curves):
         if watch.measurements != len(state.measurements):
             watch.measurements = len(state.measurements)
             watch.forecast = forecast(state, others, series)
-        return watch.forecast and self._under_bar(watch.reader, watch.forecast, output)
+        return self._under_bar(watch.reader, watch.forecast, output) if watch.forecast else None
 
     def _watch(self, state: trialog.State, run: trialog.Run) -> _Watch:
         if run.key not in self._watches or self._watches[run.key].run is not run:
