@@ -11,8 +11,8 @@ import pytest
 
 import trialog
 from trialog import events as ev
-from trialog.store import importing
 from trialog.store.schema import journal_mode
+from trialog_kit.app import receiving
 from trialog_kit.audit import audit
 
 
@@ -168,4 +168,4 @@ def test_a_failed_turns_commit_and_the_playbook_are_part_of_the_record(repo):
     blobs.path(playbook).unlink()
     assert f"Commit {commit[:12]}" in problems(repo) and f"Blob {playbook[:12]}" in problems(repo)
     with pytest.raises(trialog.TrialogError, match="malformed"):
-        importing.check(ev.SessionFinished(session="s1", outcome="retry", commit="--all"))
+        receiving.check(ev.SessionFinished(session="s1", outcome="retry", commit="--all"))
