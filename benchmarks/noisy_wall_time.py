@@ -1,24 +1,27 @@
-"""A real study of a real duration: edits that only change a comment, and one twofold speed-up.
+"""Real studies of a real duration on a busy machine: a 5% speed-up among comment-only edits.
 
-Exits 1 if more than 2% of the comment edits are kept, or the speed-up is not.
+Exits 1 unless most studies apply the speed-up and none claims a comment as a gain.
 """
 
 import argparse
 import os
 import shlex
+import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean, stdev
 from tempfile import TemporaryDirectory
 
 import trialog
+from trialog.kit import apply_keeps
 from trialog.testing import Repository
 
 PROGRAM = """\
-# edit 0
-PASSES = 2
+PASSES = 20
 def work():
     for _ in range(PASSES):
-        total = sum(n * n % 7 for n in range(150_000))
+        total = sum(n * n % 7 for n in range(100_000))
     return total
 """
 TIMER = """\
@@ -30,49 +33,75 @@ work()
 print(f"time: {1000 * (time.perf_counter() - start):.4f} ms")
 """
 AGENT = """\
-if [ "$TRIALOG_EXPERIMENT" = {fast} ]; then edit='s/PASSES = 2/PASSES = 1/'
-else edit="1s/.*/# edit $TRIALOG_EXPERIMENT/"; fi
-text=$(sed "$edit" program.py) && echo "$text" > program.py && echo "$edit"
+echo >> {count}; turn=$(wc -l < {count})
+if [ $turn = {fast} ]; then
+    text=$(sed 's/PASSES = 20/PASSES = 19/' program.py) && echo "$text" > program.py && echo faster
+else echo "# note $turn" > note$((turn)).py && echo comment; fi
+"""
+# Works and rests in turn, for up to a second each.
+LOAD = """\
+import random, time
+while True:
+    end = time.time() + random.random()
+    while time.time() < end:
+        pass
+    time.sleep(random.random())
 """
 
 
-def study(folder, judge, edits):
-    """How many comment edits were kept, whether the speed-up was, and the state."""
-    repo = Repository(folder / judge, {"program.py": PROGRAM, "timer.py": TIMER})
-    fast = edits // 2
+@contextmanager
+def busy(processes):
+    load = [subprocess.Popen([sys.executable, "-c", LOAD]) for _ in range(processes)]
+    try:
+        yield
+    finally:
+        for process in load:
+            process.kill()
+            process.wait()
+
+
+def study(folder, edits, seed):
+    """One row of the table, whether the speed-up was applied, and the comments claimed."""
+    repo = Repository(folder / "repository", {"program.py": PROGRAM, "timer.py": TIMER})
     config = trialog.Config(
-        scope=("program.py",),
+        scope=("program.py", "note*.py"),
         verify=f"{shlex.quote(sys.executable)} -BIS timer.py",
         metric="time",
         direction="lower",
-        agent_cmd=AGENT.format(fast=fast),
+        agent_cmd=AGENT.format(count=shlex.quote(str(folder / "turns")), fast=edits // 2),
         iterations=edits + 1,
-        judge=judge,
-        finishers=(),
+        seed=seed,
+        settings={"race": {"run_cost": 0.01}},  # this agent is instant; a real one takes a minute
     )
     state = trialog.run(config, repo.path)
-    if state.iterations != edits + 1:
-        sys.exit(f"The study stopped early: {state.stopped.text}")
-    return sum(number != fast for number in state.keeps), fast in state.keeps, state
+    apply_keeps(trialog.Project(repo.path), state)
+    applied = "PASSES = 19" in (repo.path / "program.py").read_text()
+    steps = state.lineage(state.best)[1:]
+    claimed = sum(it.proof == "alone" and "faster" not in it.description for it in steps)
+    values = [run.value for run in state.runs.values() if run.subject == 0 and run.value]
+    proof = next((it.proof for it in steps if "faster" in it.description), None)
+    row = [f"{stdev(values) / fmean(values):.0%}", f"yes, proved {proof}" if applied else "no"]
+    row += [str(claimed), str(len(list(repo.path.glob("note*.py")))), str(len(state.runs))]
+    return row, applied, claimed
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="20 edits, and no pass mark")
-    parser.add_argument("--judge", default="race")
+    parser.add_argument("--quick", action="store_true", help="one short study, and no pass mark")
+    parser.add_argument("--studies", type=int, default=5)
+    parser.add_argument("--load", type=int, default=os.cpu_count(), help="competing processes")
     options = parser.parse_args()
-    edits = 20 if options.quick else 300
-    with TemporaryDirectory() as folder:
-        os.environ["TRIALOG_CACHE_DIR"] = f"{folder}/cache"
-        false, found, state = study(Path(folder), options.judge, edits)
-    last = state.experiments[edits + 1]
-    noise = f"{last.evidence['noise'] / last.value:.1%}" if "noise" in last.evidence else "-"
-    print("| Judge | Comment edits kept | Speed-up kept | Runs a proposal | Noise of a run |")
+    print("| Noise of a run | Speed-up applied | Comments claimed | Comments applied | Runs |")
     print("|---|---|---|---|---|")
-    runs = len(state.runs) / state.iterations
-    row = options.judge, f"{false} of {edits}", "yes" if found else "no", f"{runs:.2f}", noise
-    print(f"| {' | '.join(row)} |")
-    sys.exit(not options.quick and (false > 6 or not found))
+    results = []
+    for seed in range(1 if options.quick else options.studies):
+        with TemporaryDirectory() as folder, busy(options.load):
+            os.environ["TRIALOG_CACHE_DIR"] = f"{folder}/cache"
+            row, *result = study(Path(folder), 4 if options.quick else 12, seed)
+        results.append(result)
+        print(f"| {' | '.join(row)} |", flush=True)
+    applied, claimed = map(sum, zip(*results, strict=True))
+    sys.exit(not options.quick and (2 * applied <= len(results) or claimed > 0))
 
 
 if __name__ == "__main__":

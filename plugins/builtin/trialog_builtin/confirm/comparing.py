@@ -11,7 +11,7 @@ from . import rounds
 from .interval import Comparison, compare
 
 PROBE = trialog.Probe("confirm")
-_NEEDED, _HOPE = 1.0, 0.6  # half-widths of the last interval, and of the present one
+_NEEDED, _HOPE = 1.0, 0.45  # half-widths of the last interval, and of the present one
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from . import rounds, words
 from .comparing import PROBE, Claim, Outcome, put_to_test
 from .interval import Comparison, compare
 
+_OWN_SHARE = 0.7  # of the risk that the level leaves, so that a fallback fits in too
 _FALLBACK_RISK = 0.25  # of the risk that the whole line gets, on top of it
 _SURVEYED = 4  # points of a long line among which a fallback is looked for
 _CARRY = 3  # runs that it may take to carry one step over
@@ -42,6 +43,7 @@ class LineProof:
         self._steps = self._line[1:]
         # Each failed attempt leaves less, or enough of them would prove anything.
         self._risk = (1 - plan.settings.level) / 2 / (1 + state.failed_proofs)
+        self._risk *= 1.0 if plan.settings.pairs else _OWN_SHARE
         self._series: dict[int, rounds.Series] = {}
 
     def run(self) -> Result | None:

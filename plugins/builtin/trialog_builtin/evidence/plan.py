@@ -15,7 +15,7 @@ from .settings import PAIRS, Settings
 ALLOWANCE = 1.5
 FEWEST_PAIRS = 3  # on a noisy metric; two may agree by luck when runs have two levels
 
-_MOST_PAIRS, _MOST_ROUNDS = 200, 48
+_MOST_PAIRS, _MOST_ROUNDS = 400, 100
 _ERRORS = 3.2  # standard errors that the expected gain should span, to be shown at the first look
 _HOPED = 0.75  # the part of the search's own figure that fresh runs tend to bear out
 _PATIENCE = 60.0  # seconds that a proof may always take, within the budgets
@@ -39,9 +39,9 @@ class Plan:
 
     def most_pairs(self, state: trialog.State) -> int:
         """Where one comparison is given up."""
-        costs = self._costs
-        runs = max(6.0, 0.15 * costs.study(state)) / costs.run(state)
-        runs = max(runs, costs.runs_within(state, _PATIENCE), 4 * PAIRS)
+        costs, cost = self._costs, self._costs.run(state)
+        runs = max(6.0, 0.2 * costs.study(state)) / cost
+        runs = max(runs, costs.runs_within(state, _PATIENCE), PAIRS * (2 if cost > 2 else 4))
         return self.settings.pairs or int(min(runs / 2, _MOST_PAIRS))
 
     def rounds(self, state: trialog.State, gains: list[float], room: float) -> int:

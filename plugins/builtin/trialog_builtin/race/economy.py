@@ -1,7 +1,7 @@
 """Weighs what more runs would reveal against the proposals that their cost would buy."""
 
 from dataclasses import dataclass
-from math import exp, hypot, log
+from math import exp, hypot, inf, log
 from typing import Any
 
 import trialog
@@ -10,8 +10,9 @@ from .effects import Belief, fit
 
 _CLUTTER, _STEP = 0.15, 0.01  # what a step costs the user if it does nothing, and in any case
 _PROPOSALS = 200  # the latest, from which effects are learnt
-_FOUND = 0.25  # of a proposal's upside. It is low, since a run also serves later decisions
-_AHEAD = (1, 2, 4, 8, 16, 32)  # numbers of further runs that are weighed
+_FOUND = 0.3  # of a proposal's upside. It is low, since a run also serves later decisions
+_SLACK, _LEAST_SHARE = 3.0, 0.15  # turns that one run of every proposal costs; of the price
+_AHEAD = (1, 2, 4, 8, 16, 32, 64)  # numbers of further runs that are weighed
 
 
 @dataclass(frozen=True)
@@ -67,4 +68,7 @@ def economy(state: trialog.State, deviation: float, run_cost: float, cost_now: f
     recent = (state.experiments[number] for number in state.decided[-_PROPOSALS:])
     known = [it.evidence.get("estimate") for it in recent if it.origin.purpose != "merge"]
     proposal = fit(tuple((it["lead"] / unit, it["error"]) for it in known if it))
-    return Economy(deviation, proposal, _FOUND * proposal.upside * cost_now / (1 + run_cost))
+    price = _FOUND * proposal.upside * cost_now / (1 + run_cost)
+    # With few turns and quick runs, the time saved is short and buys no further proposal.
+    slack = run_cost * (state.config.iterations or inf) / _SLACK
+    return Economy(deviation, proposal, price * min(1.0, max(_LEAST_SHARE, slack)))

@@ -52,8 +52,8 @@ class Belief:
 
     @cached_property
     def upside(self) -> float:
-        """The mean effect if every loss could be discarded."""
-        return float(self.weights @ np.maximum(self.means, 0))
+        """The mean effect if every loss could be discarded. Rare huge gains count for less."""
+        return float(self.weights @ np.clip(self.means, 0, 4))
 
     @cached_property
     def idle(self) -> float:

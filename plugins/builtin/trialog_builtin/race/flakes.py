@@ -16,15 +16,17 @@ def retry(state: trialog.State, candidate: trialog.Experiment, run_cost: float) 
     """Whether the candidate's failed verify run is tried again."""
     own = _own_runs(candidate)
     good = sum(map(measured, own))
-    if len(own) - good > 1 + good // 3:  # then the change itself is at fault
-        return False
-    if good or not candidate.number:
-        return True
     tries = flakes = 0
     for it in (state.experiments[number] for number in state.decided[-_RECENT:]):
         results = [measured(run) for run in _own_runs(it)]
         if len(results) > 1 and not all(results):
-            tries, flakes = tries + 1, flakes + any(results)
+            tries, flakes = tries + 1, flakes + (any(results) and it.status != "crash")
+    # Where other commits fail now and then too, a failure says less against this one.
+    allowed = 1 + (good if flakes or not candidate.number else good // 3)
+    if len(own) - good > allowed:
+        return False
+    if good or not candidate.number:
+        return True
     share = min(1.0, (own[-1].seconds or 0.0) / (run_seconds(state) or 1.0))  # a crash is quick
     return _pays((1 + flakes) / (1.3 + tries), run_cost * share)
 

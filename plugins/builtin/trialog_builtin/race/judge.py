@@ -89,6 +89,8 @@ def _baseline(
     gaps = [high - low for low, high in pairwise(sorted(values))]
     lopsided = gaps and max(gaps) > _LOPSIDED * min(gaps) * (1 if cost < _CHEAP else 5)
     wanted = 2 if len(set(values)) == 1 else 5 if lopsided and spare >= 1 else 3
+    if wanted > 2 and cost <= _CHEAP / 10 and spare >= 50:  # they serve every later decision
+        wanted = 8
     if len(values) < wanted:
         return trialog.Probe()
     evidence, warm = {"runs": len(values), "values": values}, values[cold:]

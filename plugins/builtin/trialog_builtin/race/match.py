@@ -39,7 +39,7 @@ class Match:
     @property
     def may_run(self) -> bool:
         """Whether the limit for one decision and the budgets allow another run."""
-        limit = self.settings.max_runs or (9 if self.strict else 60)
+        limit = self.settings.max_runs or (9 if self.strict else 200)
         return self.spent < limit and self.spare >= 1
 
     @property

@@ -11,7 +11,7 @@ from .economy import Economy, economy, estimate_of, least_gain
 from .effects import Belief
 
 _LATEST, _AT_THE_END = 5, 40  # steps that are looked at
-_MOST_PAIRS = 48
+_MOST_PAIRS = 100
 _PAIR = sqrt(2)  # the deviation of a pair's difference
 _FAR = 3.0  # standard errors
 _CARRY = 2.0  # runs that it takes to carry one step over
@@ -110,4 +110,4 @@ def _updated(prices: Economy, step: trialog.Experiment, pairs: list[float]) -> B
 def _worth_pairs(prices: Economy, belief: Belief, threshold: float) -> bool:
     if abs(belief.mean - threshold) > _FAR * belief.deviation:
         return False
-    return prices.pays(belief, threshold, {2 * n: _PAIR / sqrt(n) for n in (1, 2, 4, 8, 16)})
+    return prices.pays(belief, threshold, {2 * n: _PAIR / sqrt(n) for n in (1, 2, 4, 8, 16, 32)})

@@ -10,8 +10,8 @@ from ..evidence.costs import RunCost
 class Settings(msgspec.Struct):
     #: One run costs as much as this many agent turns. None: as measured.
     run_cost: RunCost | None = None
-    #: For one decision, both sides together. None: 60, or 9 under the strict rule.
-    max_runs: Annotated[int, msgspec.Meta(ge=3, le=60)] | None = None
+    #: For one decision, both sides together. None: 200, or 9 under the strict rule.
+    max_runs: Annotated[int, msgspec.Meta(ge=3, le=200)] | None = None
     #: The standard error of the evaluator's own sample, which no repeat reduces.
     stderr: Annotated[float, msgspec.Meta(ge=0, le=1e300)] = 0.0
     #: Selects the strict rule, with this one-sided confidence. Its default is 0.99.
