@@ -1,8 +1,8 @@
 """The early stop `curve` with no settings: what it learns, and what it leaves alone."""
 
-import runpy
+import re
+import subprocess
 import sys
-from collections import Counter
 from itertools import accumulate
 from random import Random
 from types import SimpleNamespace
@@ -149,6 +149,12 @@ def test_repeats_and_pareto_studies_are_left_alone(curve):
     assert Study(curve=curve, policy="pareto").ended(log(9)) is None
 
 
+def test_a_curve_is_recorded_when_a_change_starts_to_print_one():
+    study = Study(print_log=lambda final: f"score: {final}\n")
+    study.finish(log(1.9, steps=5000), 1.9)
+    assert study.state.measurements[-1].details["curve"]["loss"]["at"][0] < 200
+
+
 def test_runs_by_hand_are_left_alone():
     study = Study()
     study.state.mode = "manual"
@@ -177,10 +183,9 @@ def test_a_real_study_ends_a_hopeless_run_with_no_setting(lab, repo):
 
 
 @pytest.mark.slow
-def test_on_real_curves_it_saves_a_quarter_and_ends_few_winners(monkeypatch):
-    monkeypatch.setattr(sys, "path", [str(ROOT / "benchmarks"), *sys.path])
-    benchmark = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/learning_curves.py")))
-    replay = benchmark.Replay([benchmark.train(it) for it in benchmark.varied(60, seed=2)])
-    total = sum((replay.study(40, seed) for seed in range(40)), Counter())
-    assert total["saved"] / total["seconds"] >= 0.25
-    assert total["winners_ended"] / total["winners"] <= 0.05
+def test_on_real_curves_it_saves_a_quarter_and_ends_few_winners():
+    command = sys.executable, ROOT / "benchmarks/learning_curves.py", "--quick"
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    rows = re.findall(r"\| (\d+)% \| ([\d.]+)% of", table)
+    assert len(rows) == 2, table
+    assert all(int(saved) >= 25 and float(ended) <= 5 for saved, ended in rows), table
