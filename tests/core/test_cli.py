@@ -83,7 +83,7 @@ def trialog_verifiers():
     (tmp_path / "mended").touch()
     assert repo.json("resume")["kept"] == 1
     ran = (tmp_path / "ran").read_text().split()
-    assert len(ran) == len(set(ran)) == 3
+    assert len(ran) == len(set(ran)) == 3 + 4  # with the proof's two pairs
 
 
 def imported_by(repo, *arguments):

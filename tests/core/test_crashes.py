@@ -96,7 +96,8 @@ def test_a_running_job_is_found_again_and_a_second_driver_refused(repo, tmp_path
     go.touch()
     again.communicate()
     assert repo.statuses() == ["keep"]
-    assert len((tmp_path / "began").read_text().split()) == 1
+    began = (tmp_path / "began").read_text().split()
+    assert len(began) == len(set(began)) == 1 + 2  # with its two runs in the proof
 
 
 @pytest.mark.slow
@@ -211,7 +212,7 @@ def test_a_full_disk_loses_nothing_and_blames_no_candidate(
     stopped = repo.trialog("run", *STUDY, *options, expect=1)
     assert "space" in stopped.stderr or "full" in stopped.stderr
     (small_disk / "ballast").unlink()
-    assert repo.statuses()[:2] == ["keep", "keep"]
+    assert repo.statuses()[:2] == ["provisional", "provisional"]
     repo.trialog("resume")
     assert repo.statuses() == ["keep"] * 4
     repo.trialog("audit")

@@ -22,7 +22,10 @@ from trialog_history.share import record
 FIXTURES = sorted(ROOT.glob("tests/fixtures/format-*"))
 each_format = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
 # Kinds that are newer than the last fixture, as they are stored.
-ADDED_SINCE = [("study.note_withdrawn", 1, '{"number":1}')]
+ADDED_SINCE = [
+    ("study.note_withdrawn", 1, '{"number":1}'),
+    ("decision.revised", 2, '{"experiment":1,"status":"keep","proof":"alone"}'),
+]
 
 
 def restored(fixture, path):
@@ -86,6 +89,7 @@ def test_newer_kinds_replay_after_a_released_log(tmp_path):
         rows.append(chain.following(rows[-1], before.id, kind, version, rows[-1].time, payload))
     log.rows.overwrite(before.id, rows)
     assert (len(before.notes), log.replay("loop").notes) == (1, [])
+    assert log.replay("loop").experiments[1].proof == "alone"
 
 
 @each_format

@@ -143,7 +143,8 @@ def test_work_in_flight_survives_it_even_without_a_driver(repo, tmp_path):
         driver.kill()
         driver.communicate()
     a.cli("resume")
-    assert a.data("status")["best"] == 5 and (marks / "run").read_text() == "\n"
+    assert a.data("status")["best"] == 5
+    assert (marks / "run").read_text() == "\n" * (1 + 2)  # with its two runs in the proof
 
 
 def test_a_checkout_with_unpinned_edits_stays(repo):

@@ -55,8 +55,9 @@ def test_a_whole_study_from_the_command_line(repo):
 
     events = [json.loads(line) for line in repo.trialog("events").stdout.splitlines()]
     assert [it["seq"] for it in events] == list(range(1, status["events"] + 1))
-    first_keep = next(it["seq"] for it in events if it["payload"].get("status") == "keep")
-    assert repo.json("replay", "--to", str(first_keep))["best"] == 8
+    first = next(it["seq"] for it in events if it["payload"].get("status") == "provisional")
+    then = repo.json("replay", "--to", str(first))
+    assert (then["champion_value"], then["best"]) == (8, 10)
     assert "└─ #6" in repo.trialog("tree").stdout.replace("├─ #6", "└─ #6")
 
     repo.git("reflog", "expire", "--expire=now", "--all")
@@ -199,12 +200,14 @@ def test_greedy_does_not_mistake_a_faster_device_for_a_gain(repo, tmp_path):
     assert statuses(state) == ["discard", "discard"]
 
 
-def test_a_winner_that_conflicts_can_be_made_again_unchanged(repo):
-    wait = f"until git -C {repo.path} show trialog/s:value.txt | grep -qx 9; do sleep 0.05; done"
+def test_a_winner_that_conflicts_can_be_made_again_unchanged(repo, tmp_path):
+    wait = f"until [ -e {tmp_path}/decided ]; do sleep 0.05; done"
     third = "echo 1 > value.txt"
-    state = study(repo, "echo 9 > value.txt", f"{wait}; {third}", name="s", workers=2)
+    config = dict(scope=("value.txt",), verify="cat value.txt", direction="lower", judge="greedy")
+    config |= dict(agent_cmd=scripted_agent("echo 9 > value.txt", f"{wait}; {third}"))
+    again = trialog.Study.start(trialog.Config(**config, iterations=2, workers=2), repo.path)
+    state = again.drive(lambda _: again.state.provisional and (tmp_path / "decided").touch())
     assert statuses(state) == ["keep", "conflict"]
-    again = trialog.Study(None, repo.path)
     again.reconfigure({"iterations": 3, "agent_cmd": third})
     assert statuses(again.drive()) == ["keep", "conflict", "keep"]
 

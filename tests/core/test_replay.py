@@ -14,6 +14,7 @@ from trialog import Stop
 from trialog import events as ev
 from trialog.engine.decision import Merge, Store
 from trialog.engine.planner import StartTurn, next_step, turns
+from trialog.model.revisions import withdrawal
 from trialog.plugins.selection import Rules
 from trialog.store.writer import StudyWriter
 from trialog_kit import audit
@@ -34,7 +35,8 @@ class Histories(RuleBasedStateMachine):
         build = PLUGINS.build
         guard = {"guard": build("verifier", "guard", config)}
         search = build("policy", "climb", config)
-        self.rules = Rules(search, build("judge", judge, config), guard, frozenset("h"))
+        prover = build("finisher", "confirm", config)
+        self.rules = Rules(search, build("judge", judge, config), guard, frozenset("h"), prover)
         self.append(
             ev.StudyStarted(config=msgspec.to_builtins(config), base="c0"),
             ev.ProposalMade(
@@ -68,7 +70,18 @@ class Histories(RuleBasedStateMachine):
                             origin=origin,
                         )
                     )
-                case Merge(number):
+                case Merge(sources, None):  # a carry-over, or near misses
+                    self.append(
+                        *(
+                            ev.DecisionRevised(
+                                experiment=it,
+                                status=state.experiments[it].status,
+                                flags=("conflict",),
+                            )
+                            for it in sources
+                        )
+                    )
+                case Merge((number,)):
                     self.append(
                         ev.DecisionMade(
                             experiment=number, status="conflict", reason="", followup="resolve"
@@ -142,6 +155,12 @@ class Histories(RuleBasedStateMachine):
         StudyWriter(self.log, "abcd").append(event)
         state = self.stream.refresh()
         self.seen[state.seq] = copy.deepcopy(state)
+
+    @precondition(lambda self: self.stream.state.provisional and self.stream.state.unproved()[1:])
+    @rule(data=st.data())
+    def a_step_is_withdrawn(self, data):
+        step = data.draw(st.sampled_from([it.number for it in self.stream.state.unproved()[1:]]))
+        self.append(*withdrawal(self.stream.state, {step: "It does harm."}))
 
     @rule()
     def crash_and_resume(self):

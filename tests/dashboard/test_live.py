@@ -46,6 +46,7 @@ def test_a_live_study(repo, page, tmp_path):
     verify = f"if grep -q 6 value.txt; then echo warming up >&2; {held('run')}; fi; cat value.txt"
     chart, state = page.locator(".plot"), page.locator("h1 .badge").first
     rows, best = page.locator("main tbody tr"), page.locator(".tile strong").first
+    unproved = page.locator(".tile.unproved strong")
 
     with Dashboard(repo) as server:
         page.goto(server.address)
@@ -75,7 +76,8 @@ def test_a_live_study(repo, page, tmp_path):
         press("Send note")
         expect(page.get_by_role("dialog")).to_have_count(0)
         release("first")
-        expect(best).to_have_text("8")
+        expect(unproved).to_have_text("8")
+        expect(best).to_have_text("10")
         expect(chart).to_have_attribute("aria-label", re.compile("over 3 experiments"))
         assert chart.locator("canvas").evaluate("it => it.toDataURL()") != painted
         assert [NOTE in brief for _, brief in model.calls()] == [False, True]
@@ -85,7 +87,7 @@ def test_a_live_study(repo, page, tmp_path):
         page.get_by_role("link", name="#2 verify is running").click()
         expect(page.locator("pre.output")).to_contain_text("warming up")
         release("run")
-        expect(page.locator(".heading.minor .badge").first).to_have_text("keep")
+        expect(page.locator(".heading.minor .badge").first).to_have_text("provisional")
 
         tab("Chat")
         page.get_by_label("Agent command").fill("grep -o 'Why.*' | tail -1 | rev")
@@ -100,18 +102,18 @@ def test_a_live_study(repo, page, tmp_path):
         decided = [it.seq for it in log.records() if it.kind == "decision.made"]
         page.get_by_role("slider").fill(str(decided[1]))
         expect(state).to_have_text("in the past")
-        expect(best).to_have_text("8")
+        expect(unproved).to_have_text("8")
         expect(rows).to_have_count(2)
         page.keyboard.press("[")
-        expect(best).to_have_text("10")
+        expect(unproved).to_have_count(0)
         press("Back to live")
-        expect(best).to_have_text("6")
+        expect(unproved).to_have_text("6")
 
     expect(page.locator("#offline")).to_be_visible()
     release("third")
-    wait_for(lambda: log.status()["best"] == 4 and len(model.calls()) == 4)
+    wait_for(lambda: log.status()["champion_value"] == 4 and len(model.calls()) == 4)
     with Dashboard(repo, port=server.port):
-        expect(best).to_have_text("4")
+        expect(unproved).to_have_text("4")
         expect(page.locator("#offline")).to_be_hidden()
         press("Stop")
         expect(state).to_have_text("interrupted")
@@ -121,6 +123,7 @@ def test_a_live_study(repo, page, tmp_path):
         press("Resume")
         expect(state).to_have_text("finished")
         expect(rows).to_have_count(5)
+        expect(best).to_have_text("4")
     assert page.evaluate("window.neverReloaded")
     assert repo.statuses() == ["keep", "keep", "keep", "discard"]
     wait_for(lambda: not survivors())

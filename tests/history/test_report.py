@@ -86,7 +86,7 @@ def test_a_study_with_things_to_keep_out(repo, write, tmp_path, monkeypatch):
         for wanted in ("-20.0% from 10", "+8", "a step back", "holdout passed", "CPUs", "~/data"):
             assert wanted in text
         assert f"git switch --detach {state.experiments[1].commit}" in text
-        assert "repeats exactly" in text
+        assert "the same in 2 pairs of runs. Proved" in text
     for text in (html, markdown, chart):
         for secret in (str(home), str(repo.path), "/Users/", "opensesame", "horse2", "later-known"):
             assert secret not in text

@@ -26,6 +26,14 @@ function tiles(it) {
           ? [delta(it.baseline, it.best, it.direction), " in ", experimentLink(it.best_experiment)]
           : `Nothing ${it.provisional ? "proved" : "kept"} yet`,
       ),
+      it.provisional > 0 &&
+        measured &&
+        tile(
+          "Provisional",
+          number(it.champion_value),
+          [delta(it.baseline, it.champion_value), " in ", experimentLink(it.champion)],
+          ".unproved",
+        ),
       tile("Baseline", number(it.baseline), `${it.direction} is better`),
     ],
     it.experiments > 0 || !isWorkflow(it.mode)
