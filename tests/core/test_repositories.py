@@ -78,7 +78,7 @@ def test_the_users_own_work_during_a_study_is_left_alone(repo):
         name="s",
     )
     assert values(state) == [10, 9, 8]
-    assert repo.git("rev-parse", "trialog/s") == state.experiments[1].commit
+    assert repo.git("rev-parse", "trialog/s") == state.base  # as it was when checked out
     assert repo.git("status", "--porcelain") == ""
     assert any("checked out" in it for it in state.warnings)
 
@@ -137,6 +137,7 @@ def test_setup_runs_again_only_when_a_lock_file_changes(make_repo, tmp_path):
         scope=("value.txt", "deps.lock"),
         setup=f"echo x >> {tmp_path}/setups; mkdir env; cp deps.lock env/offset; echo 12345",
         verify="set -e; test ! -e litter; touch litter; expr $(cat value.txt) + $(cat env/offset)",
+        finishers=(),  # a proof goes back and forth between the two lock files
     )
     assert values(state) == [110, 109, 59, 58]
     assert len((tmp_path / "setups").read_text().split()) == 2
@@ -194,6 +195,7 @@ build/%.o: %.c
         scope=("main.c", "n.h", "Makefile"),
         verify="make -s && build/main",
         cache=("build",),
+        finishers=(),  # a proof builds the earlier commits again
     )
     assert values(state) == [50, 40, 45, 30, 37, 33, 20]
     compiled = (tmp_path / "compiled").read_text().split()

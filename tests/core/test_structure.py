@@ -52,5 +52,5 @@ def test_an_experiment_passes_through_at_most_six_files_of_the_engine(repo):
     finally:
         for module in (sys, threading):
             module.setprofile(None)
-    assert decisions == ["baseline", "keep", "keep"]
+    assert decisions == ["baseline", "provisional", "provisional"]
     assert files == {"driver", "planner", "turns", "proposals", "runs", "decision"}
