@@ -1,275 +1,126 @@
-"""How often each judge keeps a change that does nothing, and what that care costs.
+"""The true gain that `apply` lands for what a study costs, and how often a claim is false.
 
-The shipped judges decide, the real planner schedules and the real fold keeps the state. Only the
-agent, the evaluator and the clock are simulated. Effects are in deviations of one run.
+Studies are simulated as in `simulation.py`. Cost is turns plus run time, the proof included.
 """
 
 import argparse
-import heapq
 from collections import Counter
-from math import exp
-from random import Random
-from statistics import fmean
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-import msgspec
+from simulation import TURN, CurveSimulation, Simulation
+from worlds import NOISES, STREAMS, World, effects
 
-import trialog
-from trialog import Stop
-from trialog import events as ev
-from trialog.engine.decision import Merge, Store
-from trialog.engine.planner import StartTurn, next_step
-from trialog.model.fold import apply
-from trialog.plugins.selection import Rules
-from trialog_builtin.confirm.interval import compare
-from trialog_builtin.greedy import Greedy
-from trialog_builtin.race.judge import Race
-
-JUDGES = {"greedy": Greedy, "race": Race}
-TUNED_ON = ("gauss", "spiky", "drift", "trend")
-HELD_OUT = ("rounded", "log-normal", "student", "steps", "seeded")
-FIRST_SEED = 200_000  # the judge's constants were chosen on lower seeds
+FIRST_SEED = 300_000  # the constants were chosen on lower seeds
+COSTS = {"1/30 of a turn": 1 / 30, "1 turn": 1.0, "5 turns": 5.0}
 
 
-class World:
-    """An evaluator: what one run reports for a commit of a given true value."""
-
-    def __init__(self, shape, seed):
-        self.shape, self.random, self.level = shape, Random(f"noise {seed}"), 0.0
-
-    def __call__(self, truth, seed):
-        random = self.random
-        noise = random.gauss(0, 1)
-        match self.shape:
-            case "exact":
-                noise = 0.0
-            case "spiky" if random.random() < 0.08:
-                noise -= random.expovariate(1 / 6)
-            case "drift":
-                self.level += random.gauss(0, 0.35)
-            case "trend":
-                self.level += 0.15
-            case "rounded":
-                return 2.0 * round((truth + noise * 0.82) / 2)
-            case "log-normal":  # skewed toward lucky runs, the harder side
-                noise = (exp(0.6 * noise) - 1.197) / 0.788
-            case "student":  # three degrees of freedom
-                noise /= random.gammavariate(1.5, 2) ** 0.5
-            case "steps" if random.random() < 0.04:  # other work starts or ends
-                self.level = -5.0 - self.level
-            case "seeded":  # the same luck for every commit on one seed
-                noise = Random(seed).gauss(0, 1)
-        return truth + noise + self.level
+def outcome(judge, shape, stream, seed, proposals=100, curves=False, **settings):
+    """What one study gained, cost and claimed."""
+    kind = CurveSimulation if curves else Simulation
+    world = World(shape, seed)
+    study = kind(judge, world, effects(stream, seed, proposals), seed=seed, **settings).run()
+    state, shown = study.state, study.state.confirmed
+    steps = state.lineage(state.best)[1:]
+    alone = [it for it in steps if it.proof == "alone"]
+    holds = shown and shown.low - 1e-9 <= study.truth(shown.champion) <= shown.high + 1e-9
+    return Counter(
+        studies=1,
+        gain=study.truth(state.best or 0),
+        cost=study.cost,
+        time=study.now / TURN,
+        runs=len(state.runs),
+        claims=bool(steps),
+        steps=len(steps),
+        idle=sum(study.effect(it.number) <= 0 for it in steps),
+        alone=len(alone),
+        false=sum(study.effect(it.number) <= 0 for it in alone),
+        intervals=bool(shown),
+        held=bool(holds),
+    )
 
 
-def effects(stream, seed, count=100):
-    """The true effect of each proposal."""
-    random = Random(f"effects {seed}")
-    if stream == "null":
-        return [0.0] * count
-    if stream == "planted":
-        return [3.0 * (n % 6 == 5) for n in range(60)]
-    if stream == "fifth":
-        return [1.0 if n % 5 == 4 else -1.0 for n in range(count)]
-    mean = {"mixed": 3, "small": 1}[stream]
-    signs = random.choices((1, 0, -1), (2, 3, 5), k=count)
-    return [sign * random.expovariate(1 / mean) for sign in signs]
-
-
-class Simulation:
-    """One study on a virtual clock, where a turn and a run each take one unit of time."""
-
-    def __init__(self, judge, world, proposals, simpler=False, details=None, **settings):
-        defaults = {"direction": "higher", "canary": False, "harness": "simulated"}
-        config = trialog.Config(iterations=len(proposals), **defaults | settings)
-        self.rules = Rules(self, JUDGES[judge](trialog.Context(judge, config)), {})
-        self.world, self.proposals, self.simpler = world, iter(proposals), simpler
-        self.details = details or {}
-        self.state, self.now, self.agenda = trialog.State(id="s"), 0.0, []
-        self.truth, self.effect = {0: 0.0}, {}
-        self.record(
-            ev.StudyStarted(config=msgspec.to_builtins(config), base="0"),
-            ev.ProposalMade(
-                experiment=0,
-                commit="0",
-                tree="0",
-                description="baseline",
-                origin=ev.Origin("baseline"),
-            ),
-        )
-
-    def choose(self, state, random):
-        return trialog.Choice(state.champion)
-
-    def place(self, request):
-        return ""
-
-    def record(self, *events):
-        for event in events:
-            apply(self.state, self.state.seq + 1, self.now, event)
-            if isinstance(event, ev.RunRequested | ev.SessionStarted):
-                heapq.heappush(self.agenda, (self.now + 1, self.state.seq, event))
-
-    def run(self):
-        while not isinstance(step := next_step(self.state, self.rules, self.now), Stop):
-            match step:
-                case Store(events):
-                    self.record(*events)
-                case StartTurn(number, origin):
-                    self.record(
-                        ev.SessionStarted(
-                            session=f"s{number}",
-                            harness="simulated",
-                            brief="",
-                            model="",
-                            experiment=number,
-                            origin=origin,
-                        )
-                    )
-                case Merge(winner, reason, value):
-                    champion, number = self.state.champion, self.state.next_number
-                    self.record(
-                        ev.DecisionMade(
-                            experiment=winner, status="discard", reason=reason, value=value
-                        )
-                    )
-                    origin = ev.Origin("merge", (champion, winner), champion, True, winner)
-                    self.propose(number, origin, self.effect[winner])
-                case None:
-                    self.now, _, event = heapq.heappop(self.agenda)
-                    self.finish(event)
-        return self
-
-    def finish(self, event):
-        if isinstance(event, ev.SessionStarted):
-            self.record(ev.SessionFinished(session=event.session, outcome="ok"))
-            self.propose(event.experiment, event.origin, next(self.proposals))
-            return
-        self.request = event
-        value = self.world(self.truth[event.subject], event.seed)
-        self.record(
-            ev.RunFinished(
-                run=event.run, outcome="exited", exit_code=0, duration=1.0, host=self.place(event)
-            ),
-            ev.VerificationRecorded(
-                verifier="metric",
-                experiment=event.experiment,
-                run=event.run,
-                value=value,
-                details=self.details,
-            ),
-        )
-
-    def propose(self, number, origin, effect):
-        self.effect[number], self.truth[number] = effect, self.truth[origin.parents[0]] + effect
-        name = str(number)
-        self.record(
-            ev.ProposalMade(
-                experiment=number,
-                commit=name,
-                tree=name,
-                description="",
-                origin=origin,
-                simpler=self.simpler,
-            )
-        )
-
-
-def totals(judge, shape, stream, seeds, **settings):
+def totals(judge, shape, stream, seeds, each=map, **settings):
     """Sums over one study for each seed."""
     total = Counter()
-    for seed in seeds:
-        proposals = effects(stream, seed)
-        study = Simulation(judge, World(shape, seed), proposals, seed=seed, **settings).run()
-        state = study.state
-        total.update(
-            studies=1,
-            proposals=len(proposals),
-            real=sum(effect > 0 for effect in proposals),
-            keeps=len(state.keeps),
-            false=sum(study.effect[number] <= 0 for number in state.keeps),
-            gain=study.truth[state.champion],
-            runs=len(state.runs),
-            time=study.now,
-            flattery=sum(state.experiments[n].value - study.truth[n] for n in state.keeps),
-        )
+    for one in each(partial(outcome, judge, shape, stream, **settings), seeds):
+        total.update(one)
     return total
 
 
-def table(title, header, rows):
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+def against_greedy(shape, stream, seeds, each=map, unit="cost", **settings):
+    """The totals of `race`, and its gain for each unit as a multiple of a serial greedy loop's."""
+    race = totals("race", shape, stream, seeds, each, **settings)
+    plain = {"run_cost": settings["run_cost"], "finishers": ()}
+    greedy = totals("greedy", shape, stream, seeds, each, **plain)
+    return race, race["gain"] / race[unit] / (greedy["gain"] / greedy[unit])
 
 
-def error_rates(shapes, seeds):
-    for shape in shapes:
-        floor = None
-        for judge in JUDGES:
-            mixed = totals(judge, shape, "mixed", seeds)
-            null, planted = (totals(judge, shape, it, seeds[:100]) for it in ("null", "planted"))
-            floor = floor or mixed["gain"]
-            yield (
-                *(shape, judge, f"{mixed['false'] / mixed['keeps']:.1%}"),
-                f"{mixed['gain'] / mixed['studies']:.1f} ({mixed['gain'] / floor:.2f})",
-                f"{mixed['runs'] / mixed['proposals']:.2f}",
-                f"{null['keeps'] / null['proposals']:.2%}",
-                f"{(planted['keeps'] - planted['false']) / planted['real']:.0%}",
-            )
+def share(part, whole):
+    return f"{part / whole:.1%}" if whole else "-"
 
 
-def trade(seeds):
-    thorough = {"race": {"resolution": 1.0, "max_runs": 21}}
-    for stream in ("mixed", "small"):
-        floor = None
-        for judge, label, settings in (
-            ("greedy", "greedy", {}),
-            ("race", "race", {}),
-            ("greedy", "greedy, 2 workers", {"workers": 2}),
-            ("race", "race, 2 workers", {"workers": 2}),
-            ("race", "race, resolution 1, max_runs 21", {"settings": thorough}),
-        ):
-            it = totals(judge, "gauss", stream, seeds, **settings)
-            rates = [it["gain"] / it[unit] for unit in ("proposals", "runs", "time")]
-            floor = floor or rates
-            yield (
-                *(stream, label, f"{it['false'] / it['keeps']:.1%}"),
-                f"{it['runs'] / it['proposals']:.2f}",
-                *(f"{rate / base:.2f}" for rate, base in zip(rates, floor, strict=True)),
-                f"{it['flattery'] / it['keeps']:+.2f}",
-            )
+def gains(seeds, each):
+    yield "One run costs", "Gain in mixed / small / late", "Runs", "Idle steps", "False, of alone"
+    rows = [(label, {"run_cost": cost}) for label, cost in COSTS.items()]
+    rows.append(("5 turns, with curves", {"run_cost": 5.0, "curves": True}))
+    for label, settings in rows:
+        found = [against_greedy("gauss", it, seeds, each, **settings) for it in STREAMS]
+        total = sum((it for it, _ in found), Counter())
+        yield (
+            *(label, " / ".join(f"{ratio:.2f}" for _, ratio in found)),
+            " / ".join(f"{it['runs'] / it['studies']:.0f}" for it, _ in found),
+            share(total["idle"], total["steps"]),
+            f"{total['false']} of {total['alone']}",
+        )
 
 
-def coverage(shape, seeds, pairs=6, truth=2.0):
-    """The share of `confirm`'s intervals that hold the true gain."""
-    hits = []
-    for seed in seeds:
-        world, sides = World(shape, seed), ([], [])
-        for pair in range(pairs):
-            for side in (0, 1) if pair % 2 == 0 else (1, 0):
-                sides[side].append(world(truth * side, seed * pairs + pair))
-        result = compare(*sides, sign=1, level=0.95)
-        hits.append(result.low - 1e-9 <= truth <= result.high + 1e-9)
-    return fmean(hits)
+def hourly(seeds, each):
+    yield "One run takes", "Gain an hour in mixed / small / late, with the cost measured"
+    for label, cost in COSTS.items():
+        settings = {"run_cost": cost, "measured": True, "unit": "time"}
+        found = [
+            against_greedy("gauss", it, seeds[: len(seeds) // 4], each, **settings)
+            for it in STREAMS
+        ]
+        yield label, " / ".join(f"{ratio:.2f}" for _, ratio in found)
+
+
+def claims(seeds, each):
+    yield (
+        *("Noise", "Null studies with a claim, 10 proposals", "The same, 100"),
+        *("False, of alone", "Intervals that hold", "Gain in mixed, at 1 turn"),
+    )
+    for shape in NOISES:
+        short, long, mixed = Counter(), Counter(), Counter()
+        for index, cost in enumerate(COSTS.values()):
+            own = partial(totals, "race", shape, each=each, run_cost=cost)
+            short.update(own("null", seeds[:: 1 if index else 2], proposals=10))
+            long.update(own("null", seeds[:: 4 if index else 10]))
+            mixed.update(own("mixed", seeds[::4], proposals=10))
+        total = short + long + mixed
+        yield (
+            *(shape, *(share(it["claims"], it["studies"]) for it in (short, long))),
+            *(f"{total['false']} of {total['alone']}", share(total["held"], total["intervals"])),
+            f"{against_greedy(shape, 'mixed', seeds[::10], each, run_cost=1.0)[1]:.2f}",
+        )
 
 
 def main():
+    tables = {"gains": gains, "hourly": hourly, "claims": claims}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="3 seeds in place of 100 or 200")
-    count = 3 if parser.parse_args().quick else 200
-    seeds = range(FIRST_SEED, FIRST_SEED + count)
-    header = ["World", "Judge", "False share of keeps", "True gain (of greedy's)"]
-    header += ["Runs a proposal", "Null kept", "Planted kept"]
-    table("Noise that the judge was tuned on", header, error_rates(TUNED_ON, seeds))
-    table("Noise that it was not tuned on", header, error_rates(HELD_OUT, seeds[:100]))
-    header = ["Effects", "Judge", "False share of keeps", "Runs a proposal", "Gain a proposal"]
-    header += ["Gain a run", "Gain an hour", "Bias of a keep's value"]
-    table("Against a serial greedy loop, on one slot", header, trade(seeds[:100]))
-    exact = totals("race", "exact", "fifth", seeds[:1])
-    row = str(exact["keeps"]), f"{exact['runs'] / exact['proposals']:.2f}"
-    table("A deterministic metric, 100 proposals", ["Keeps", "Runs a proposal"], [row])
-    shapes, trials = (*TUNED_ON, *HELD_OUT), range(FIRST_SEED, FIRST_SEED + 25 * count)
-    row = [f"{coverage(shape, trials):.1%}" for shape in shapes]
-    table("Coverage of confirm's 95% interval", shapes, [row])
+    parser.add_argument("tables", nargs="*", help=f"of {', '.join(tables)}; by default all")
+    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--quick", action="store_true", help="4 seeds")
+    options = parser.parse_args()
+    seeds = range(FIRST_SEED, FIRST_SEED + (4 if options.quick else options.seeds))
+    with ProcessPoolExecutor() as pool:
+        for name in options.tables or tables:
+            rows = tables[name](seeds, partial(pool.map, chunksize=5))
+            header = next(rows)
+            print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+            for row in rows:
+                print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":

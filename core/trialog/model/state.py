@@ -148,7 +148,7 @@ class Experiment(Struct, gc=False):
         values = [run.value for run in self.measurements if run.value is not None]
         if len(set(values)) <= 1:  # exactly, so that equal values tie
             return values[0] if values else None
-        return fsum(values) / len(values)
+        return fsum(value / 2**20 for value in values) / len(values) * 2**20  # no sum overflows
 
     def results(self, purpose: str) -> list[Run]:
         """The runs for this purpose, controls included, that ended in a result."""

@@ -68,6 +68,7 @@ def learn(sample: Sample) -> Noise:
         sum(weight * gap for weight, gap, _ in weights) + _TREND**-2
     )
     scores = [it.score for it in (*sample.candidate, *sample.champion)]
+    scores += [scores[0] + sample.luck, *(it["hint"] for _, it in sample.losers)]
     deviation = max(unit * sqrt(variance / _USUAL_SHARE), _FINEST * (max(scores) - min(scores)))
     return Noise(len(steps), deviation, wander, unit * trend, len(sizes) < len(steps))
 
