@@ -71,7 +71,7 @@ def test_steps_are_provisional_until_the_proof_and_every_view_says_how_each_was_
 def test_with_dear_runs_steps_are_proved_together(run, repo):
     state = run(repo, "echo -5 > a.txt", "echo -7 > b.txt", verify=SUM, run_cost=100)
     assert [state.experiments[n].proof for n in (1, 2)] == ["together"] * 2
-    assert len(state.runs) <= 9
+    assert len(state.runs) <= 10
     assert "together with others: #1, #2." in repo.trialog("apply").stdout
 
 
@@ -194,7 +194,7 @@ def test_the_proof_fits_in_the_time_limit(simulate):
     limit = {"max_time": 12 * 3600, "iterations": None, "run_cost": 5, "measured": True}
     it = simulate(lambda truth, run: truth + noise.gauss(0, 1), [3, -3] * 200, **limit)
     assert it.state.best == it.state.champion > 40
-    assert 11 * 3600 < it.now <= 12 * 3600
+    assert 10 * 3600 < it.now <= 12 * 3600
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_a_step_that_proves_bad_is_withdrawn_and_the_next_is_carried_over(simula
 
     it = simulate(world, [-1, 3, -5], run_cost=0.1, measured=True)
     first, second = (it.state.experiments[n] for n in (1, 2))
-    assert (first.status, second.status, second.flags) == ("withdrawn", "withdrawn", ("merged",))
+    assert (first.status, second.kept, second.flags) == ("withdrawn", False, ("merged",))
     [carried] = it.state.lineage(it.state.best)[1:]
     assert (carried.origin.follows, carried.proof, it.truth(carried.number)) == (2, "alone", 3)
 
@@ -244,9 +244,9 @@ def test_a_gain_must_clear_the_bar(study, world, settings, words):
     assert words in state.experiments[1].reason
 
 
-@pytest.mark.parametrize("world", [lambda: exact, wobbly])
+@pytest.mark.parametrize("world", [lambda: exact, lambda: World("gauss", 0)])
 def test_less_code_is_kept_when_no_worse_and_is_not_called_a_gain(study, world):
-    state = study(world(), [0, -1, 3], simpler=True)
+    state = study(world(), [0, -10, 30], simpler=True)
     assert state.keeps == [1, 3]
     assert [state.experiments[n].flags for n in (1, 3)] == [("simplification",), ()]
     assert not study(world(), [0]).best

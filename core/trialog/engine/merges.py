@@ -4,17 +4,28 @@ from dataclasses import replace
 
 from ..events import DecisionRevised, Event, Origin, Purpose, Status
 from ..git.commands import Git
+from ..model.errors import TrialogError
 from ..model.rules import Verdict
 from ..model.state import Experiment, State
 from ..plugins.selection import Rules
 from .decision import Merge, author, decided
 from .proposals import commit_of, propose
 
+_TRIED = {"merged", "conflict"}  # flags
+
 
 def merge(git: Git, state: State, rules: Rules, step: Merge) -> list[Event]:
     """Put the changes of other experiments on the champion, as a new experiment."""
     champion, number = state.experiments[state.champion or 0], state.next_number
     sources, tree, fitting = [*map(state.experiment, step.sources)], "", list[Experiment]()
+    untried = all(it.status == Status.DISCARD and not _TRIED & {*it.flags} for it in sources)
+    if not (step.verdict or state.followups.keys() & {*step.sources}) and not (
+        untried and sources[1:]
+    ):
+        raise TrialogError(
+            f"The judge {state.config.judge} asked to combine {list(step.sources)}. That takes two "
+            "or more discards that were not tried so before. Correct it, and run `trialog resume`."
+        )
     for source in sources:
         if merged := _transplant(git, state, tree or champion.commit or "", source):
             tree, fitting = merged, [*fitting, source]

@@ -28,7 +28,7 @@ class Race:
     def __init__(self, context: trialog.Context) -> None:
         self._settings = context.settings(Settings)
         self._costs, self._plan = Costs(context.config), Plan(context.config)
-        self._reviewed: tuple[object, _Review] = None, None
+        self._content: object = None  # the last situation in which it had nothing to review
 
     def judge(
         self,
@@ -61,9 +61,9 @@ class Race:
         # It is asked several times a second, and its answer changes only with these.
         sizes = state.runs, state.measurements, state.decided, state.keeps, state.experiments
         seen = state.id, [*map(len, sizes)], self._costs.run_now(state), self._spare(state), ending
-        if seen != self._reviewed[0]:
-            self._reviewed = seen, self._review(state, ending)
-        return self._reviewed[1]
+        answer = None if seen == self._content else self._review(state, ending)
+        self._content = None if answer else seen
+        return answer
 
     def _review(self, state: trialog.State, ending: bool) -> _Review:
         spare = self._spare(state)

@@ -51,7 +51,8 @@ def learn(sample: Sample) -> Noise:
     racing = {it.run.subject for it in (*sample.candidate, *sample.champion)}
     if len(varied) < 2 and not varied & racing:
         return Noise(len(steps))
-    if shift := _shift(spans[True], spans[False], sample):
+    one_way = len({step > 0 for _, step, _ in steps if step}) == 1
+    if one_way and (shift := _shift(spans[True], spans[False], sample)):
         return Noise(len(steps), shift=shift, unsure=all(start < shift for start, _ in spans[True]))
 
     sizes = [abs(step) for _, step, _ in steps if step]

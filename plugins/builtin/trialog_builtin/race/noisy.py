@@ -17,7 +17,7 @@ from .review import reviewed
 from .verdicts import LEVEL, Comparison, ahead_of_former, discard, gain, simplification
 
 _FAR = 3.0  # standard errors: a loss that may be a spike, or two runs that disagree
-_FEW_REPEATS = 4  # with fewer, the noise is too little known to settle a close call
+_FEW_REPEATS = 5  # with fewer, the noise is too little known to settle a close call
 _CAUTION = 1.5  # standard errors that a simplification is charged on top of its measured loss
 # The strict rule. The longer a champion has stood, the more of the apparent gains are luck.
 # Experiments since the champion: by how much the accepted risk is divided.
@@ -46,7 +46,7 @@ class _Noisy:
         if isinstance(answer, trialog.Probe):
             return answer
         if answer:
-            comparison = self._comparison()
+            comparison = self._comparison(kept=True)
             return ahead_of_former(comparison) if match.overtaken else gain(self.state, comparison)
         if match.simpler and (simple := self._as_simplification()):
             return simple
@@ -102,11 +102,14 @@ class _Noisy:
         used = sum(state.experiments[n].evidence.get("charged", 0.0) for n in state.keeps)
         left = min(ALLOWANCE - used, 2 * ALLOWANCE / 3)
         charge = max(0.0, _CAUTION * lead.error - lead.size)
-        if charge <= left and self.sample.controls:
-            return simplification(self._comparison(), charge)
         limit = 4 if match.cost > 3 else max(12, min(40, 3 / match.cost))
         hopeful = lead.size + lead.error + left > _CAUTION * sqrt(4 / limit)
-        return match.in_turn if hopeful and match.spent < limit and match.spare >= 1 else None
+        settled = charge <= left / 3 and self.sample.controls  # leave some for later ones
+        if hopeful and not settled and match.spent < limit and match.spare >= 1:
+            return match.in_turn
+        if charge <= left and self.sample.controls:
+            return simplification(self._comparison(), charge)
+        return None
 
     def _doubt(self) -> trialog.Probe | None:
         """A run that could show a loss to be a spike, the champion's luck or a slower machine."""
@@ -139,7 +142,7 @@ class _Noisy:
     def _in_units(self, size: float) -> float:
         return self.sample.scale.gain(size * self.deviation, self.lead.level)
 
-    def _comparison(self) -> Comparison:
+    def _comparison(self, kept: bool = False) -> Comparison:
         lead, belief, own, unit = self.lead, self.belief, self.sample.candidate, self.deviation
         # Far beyond all earlier effects, the belief lags behind a lead that is beyond doubt.
         size = lead.size if abs(lead.size) > 50 * lead.error else belief.mean
@@ -151,7 +154,7 @@ class _Noisy:
         recorded |= {"hint": lead.level + offset * unit, "doubt": doubt}
         comparison = Comparison(
             self.sample,
-            self.sample.scale.value(mean(it.score for it in lead.runs) - luck * (size > 0)),
+            self.sample.scale.value(mean(it.score for it in lead.runs) - luck * kept),
             self.sample.scale.value(lead.level),
             self._in_units(size),
             (self._in_units(lead.size - margin), self._in_units(lead.size + margin)),
