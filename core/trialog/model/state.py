@@ -304,10 +304,13 @@ class State(Struct, kw_only=True):
             yield experiment
 
     def unproved(self) -> list[Experiment]:
-        """The last keep or baseline in the champion's lineage, then its provisional steps."""
-        tip, line = self.champion or 0, []
+        """The end of the champion's lineage, from the step before its first provisional one."""
+        tip, line, unseen = self.champion or 0, [], len(self.provisional)
         for it in chain([self.experiments[tip]], self.ancestors(tip)):
             line += [it] if it.kept or not it.number else []
-            if it.status == Status.KEEP:
+            if it.number == self.best or (it.kept and not unseen):
                 break
+            unseen -= it.status == Status.PROVISIONAL
+        while len(line) > 1 and line[-2].status == Status.KEEP:
+            line.pop()
         return line[::-1]
