@@ -148,7 +148,7 @@ class Experiment(Struct, gc=False):
         values = [run.value for run in self.measurements if run.value is not None]
         if len(set(values)) <= 1:  # exactly, so that equal values tie
             return values[0] if values else None
-        return fsum(values) / len(values)
+        return fsum(value / 2**20 for value in values) / len(values) * 2**20  # no sum overflows
 
     def results(self, purpose: str) -> list[Run]:
         """The runs for this purpose, controls included, that ended in a result."""
@@ -304,10 +304,13 @@ class State(Struct, kw_only=True):
             yield experiment
 
     def unproved(self) -> list[Experiment]:
-        """The last keep or baseline in the champion's lineage, then its provisional steps."""
-        tip, line = self.champion or 0, []
+        """The end of the champion's lineage, from the step before its first provisional one."""
+        tip, line, unseen = self.champion or 0, [], len(self.provisional)
         for it in chain([self.experiments[tip]], self.ancestors(tip)):
             line += [it] if it.kept or not it.number else []
-            if it.status == Status.KEEP:
+            if it.number == self.best or (it.kept and not unseen):
                 break
+            unseen -= it.status == Status.PROVISIONAL
+        while len(line) > 1 and line[-2].status == Status.KEEP:
+            line.pop()
         return line[::-1]

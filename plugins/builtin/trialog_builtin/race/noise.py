@@ -51,7 +51,8 @@ def learn(sample: Sample) -> Noise:
     racing = {it.run.subject for it in (*sample.candidate, *sample.champion)}
     if len(varied) < 2 and not varied & racing:
         return Noise(len(steps))
-    if shift := _shift(spans[True], spans[False], sample):
+    one_way = len({step > 0 for _, step, _ in steps if step}) == 1
+    if one_way and (shift := _shift(spans[True], spans[False], sample)):
         return Noise(len(steps), shift=shift, unsure=all(start < shift for start, _ in spans[True]))
 
     sizes = [abs(step) for _, step, _ in steps if step]
@@ -68,6 +69,7 @@ def learn(sample: Sample) -> Noise:
         sum(weight * gap for weight, gap, _ in weights) + _TREND**-2
     )
     scores = [it.score for it in (*sample.candidate, *sample.champion)]
+    scores += [scores[0] + sample.luck, *(it["hint"] for _, it in sample.losers)]
     deviation = max(unit * sqrt(variance / _USUAL_SHARE), _FINEST * (max(scores) - min(scores)))
     return Noise(len(steps), deviation, wander, unit * trend, len(sizes) < len(steps))
 
