@@ -185,7 +185,7 @@ def test_a_loop_at_work_runs_what_is_proposed_by_hand_but_its_own_turns_propose_
     wait_for(lambda: said.exists() and "only edit files" in said.read_text())
     context = SessionContext()
     attempt(context, 5)
-    assert wait(context)["experiment"]["status"] == "keep"
+    assert wait(context)["experiment"]["status"] == "provisional"
     gate.touch()
     loop.communicate()
     assert [it["status"] for it in experiments.listing(context)] == ["baseline", "discard", "keep"]
