@@ -13,7 +13,7 @@ from itertools import accumulate
 from random import Random
 from types import SimpleNamespace
 
-from small_model import train, varied
+from small_model import train, tuned, varied
 
 import trialog
 from trialog.events import Origin
@@ -73,11 +73,13 @@ class Replay:
         return 0.0
 
 
-def report(results, lengths):
-    """Print a row for each style of log and each (proposals, studies) in `lengths`."""
+def report(settings, styles, lengths):
+    """Train, then print a row for each style of log and each (proposals, studies) in `lengths`."""
+    results = [train(it) for it in settings]
+    print(f"{len(results)} settings, trained in {sum(it.seconds for it in results):.0f} s\n")
     print("| Log | Proposals | Run time saved | Winners ended | Near misses ended |")
     print("|---|---|---|---|---|")
-    for name, style in (("`step 120`", str), ("`step 120/2000`", with_total)):
+    for name, style in styles:
         replay = Replay(results, style)
         for proposals, studies in lengths:
             total = sum((replay.study(proposals, seed) for seed in range(studies)), Counter())
@@ -94,6 +96,10 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true", help="30 settings, to see that it works")
     parser.add_argument("--seed", type=int, default=1, help="of the settings")
     arguments = parser.parse_args()
-    trained = [train(it) for it in varied(30 if arguments.quick else 200, arguments.seed)]
-    print(f"{len(trained)} settings, trained in {sum(it.seconds for it in trained):.0f} s\n")
-    report(trained, [(25, 10)] if arguments.quick else [(10, 100), (25, 100), (100, 50)])
+    logs = [("`step 120`", str), ("`step 120/2000`", with_total)]
+    if arguments.quick:
+        report(varied(30, arguments.seed), logs, [(25, 10)])
+    else:
+        report(varied(200, arguments.seed), logs, [(10, 100), (25, 100), (100, 50)])
+        print("\nWith small changes only: ", end="")
+        report(tuned(120, arguments.seed), logs[:1], [(25, 100), (100, 50)])

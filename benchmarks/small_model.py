@@ -50,6 +50,14 @@ CHOICES = {
     "decay": (0.0, 0.1, 1.0),
     "dropout": (0.05, 0.1, 0.3),
 }
+FINE_CHOICES = {
+    "scale": (0.5, 0.7, 1.4, 2.0),
+    "rate": (0.003, 0.004, 0.0045, 0.006, 0.007, 0.01),
+    "schedule": ("linear", "late", "stairs"),
+    "warmup": (0.005, 0.01, 0.05, 0.1, 0.2),
+    "momentum": (0.7, 0.8, 0.95, 0.97),
+    "decay": (0.0, 0.03, 0.1, 0.3),
+}
 SCHEDULES = {
     "constant": lambda done: 1.0,
     "cosine": lambda done: (1 + cos(pi * done)) / 2,
@@ -77,6 +85,20 @@ def varied(count, seed):
         return {name: random.choice(CHOICES[name]) for name in names}
 
     return [replace(Settings(seed=random.getrandbits(31)), **changes()) for _ in range(count)]
+
+
+def tuned(count, seed):
+    """Settings that share one seed, and so their batches, and differ in one or two small ways."""
+    random, first = Random(seed), Settings(seed=seed)
+
+    def changes():
+        names = random.sample(list(FINE_CHOICES), random.randint(1, 2))
+        return {name: random.choice(FINE_CHOICES[name]) for name in names}
+
+    settings = {}
+    while len(settings) < count:
+        settings[replace(first, **changes())] = None
+    return list(settings)
 
 
 @cache

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from itertools import accumulate
+from math import exp
 from random import Random
 from types import SimpleNamespace
 
@@ -29,6 +30,7 @@ class Study:
 
     def __init__(self, finals=FINALS, print_log=log, audit=0, direction="lower", **config):
         settings = {"curve": config.pop("curve", {}) | ({} if audit is None else {"audit": audit})}
+        settings["race"] = config.pop("race", {})
         config = trialog.Config(direction=direction, settings=settings, **config)
         self.state = trialog.State(config=config)
         self.rule = PLUGINS.build("early-stop", "curve", config)
@@ -109,6 +111,97 @@ def test_it_learns_which_series_predicts_and_which_way():
 def test_a_run_that_takes_a_third_more_steps_for_the_same_progress_can_win():
     slow = "".join(f"step {i} | loss {1.95 + 5 / (i / 1.33):.4f}\n" for i in range(1, 200))
     assert Study().ended(slow) is None
+
+
+NOISE = 0.002
+FALLS = {
+    "power": lambda done: 0.6 / (done + 0.01) ** 0.5,
+    "exponential": lambda done: 2 * exp(-4 * done),
+    "cubic": lambda done: 2 * (1 - done) ** 3,
+}
+
+
+class Parallel(Study):
+    """A loss that falls by a thousand deviations, and changes that move it by a few."""
+
+    def __init__(self, fall, finished, seed=0, steps=100, run_cost=5):
+        super().__init__(finals=(), race={"run_cost": run_cost})
+        self.fall, self.steps, self.random = FALLS[fall], steps, Random(seed)
+        for n in range(finished):
+            effect = self.random.expovariate(1 / 3) * (1 if n % 4 == 1 else -1)
+            self.finish(*self.proposal(effect))
+
+    def proposal(self, effect, warmup=0.02, extra=lambda done: 0, rate=lambda done: 1 - done):
+        """The log and the metric of a change that gains `effect` deviations on the champion."""
+
+        def loss(done):
+            progress = done**2 / warmup / 2 if done < warmup else done - warmup / 2
+            return self.fall(progress) - self.fall(1 - warmup / 2) + extra(done) * NOISE
+
+        state, gauss = self.state, self.random.gauss
+        final = (
+            state.experiments[state.champion].mean if state.experiments else 3
+        ) - effect * NOISE
+        places = [(i, i / self.steps) for i in range(1, self.steps + 1)]
+        text = "".join(
+            f"step {i} | loss {final + loss(it) + gauss(0, NOISE / 2):.5f} | lr {rate(it):.4f}\n"
+            for i, it in places
+        )
+        return text, final + gauss(0, NOISE / 2)
+
+    def share(self, *change, **more):
+        """The share of its steps after which such a run is ended, or 1."""
+        return (self.ended(self.proposal(*change, **more)[0]) or self.steps) / self.steps
+
+
+@pytest.mark.parametrize("steps", [20, 100, 1000])
+@pytest.mark.parametrize("fall", FALLS)
+def test_among_parallel_curves_a_steady_loss_of_a_few_deviations_is_ended(fall, steps):
+    study = Parallel(fall, 16, steps=steps)
+    assert study.share(-6) <= 0.3 and "steadily 0.01" in study.reason
+    assert study.share(1.5) == 1
+    assert Parallel(fall, 4, steps=steps).share(-6) == 1
+
+
+@pytest.mark.parametrize("finished", [8, 12, 20])
+@pytest.mark.parametrize("fall", FALLS)
+def test_a_longer_warm_up_wins_with_no_precedent(fall, finished):
+    for seed in range(3):
+        study = Parallel(fall, finished, seed)
+        for warmup in (0.04, 0.06, 0.1, 0.2, 0.4):
+            assert study.share(3, warmup) == 1, (seed, warmup, study.reason)
+
+
+def test_a_gap_that_closes_or_goes_with_another_learning_rate_may_end_in_a_win():
+    study = Parallel("power", 16)
+    assert study.share(3, extra=lambda done: 10 * (1 - done) ** 2) == 1
+
+    def until_the_decay(done):
+        return 9 * min(1, 5 * (1 - done))
+
+    assert study.share(3, extra=until_the_decay) < 1
+    assert study.share(3, extra=until_the_decay, rate=lambda done: min(1, 5 * (1 - done))) == 1
+
+
+def test_dearer_runs_are_ended_sooner():
+    def spent(run_cost):
+        study = Parallel("power", 20, run_cost=run_cost)
+        return sum(study.share(-it / 10) for it in range(30))
+
+    assert spent(20) < spent(0.01)
+
+
+@pytest.mark.parametrize("kind", ["simplification", "merge"])
+def test_a_small_gap_ends_no_simplification_and_no_merge(kind):
+    study = Parallel("power", 16)
+    text, n = study.proposal(-6)[0], study.start().subject
+    assert study.ended(text, n)
+    it = study.state.experiments[n]
+    if kind == "merge":
+        it.origin = replace(it.origin, purpose="merge")
+    else:
+        it.simpler = True
+    assert study.ended(text, n) is None
 
 
 def test_runs_that_print_their_length_are_compared_at_the_same_share():

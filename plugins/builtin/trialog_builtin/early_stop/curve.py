@@ -10,9 +10,11 @@ import msgspec
 import trialog
 from trialog.kit import number
 
+from ..evidence.costs import Costs
 from .forecast import Forecast, forecast
+from .gaps import rescheduled
 from .line import WORST, Line, stored
-from .reader import Reader, Series
+from .reader import Reader
 from .yardsticks import yardsticks
 
 _EXAMPLE = r"""--set 'curve.pattern=step (?P<step>\d+).*loss (?P<value>\S+)'"""
@@ -62,10 +64,14 @@ class CurveVerifier(_Curves, trialog.Verifier):
             return None
         # Where the champion prints no curve, the end of a long output shows whether this run does.
         known = [] if state.champion is None else state.experiments[state.champion].measurements
-        if known and not stored(known[-1]) and not self._curve(output.text[-_GLANCE:]):
+        if known and not stored(known[-1]) and not self._read(output.text[-_GLANCE:]).curve():
             return None
-        if curve := self._curve(output.text):
-            return trialog.Finding(details={"curve": curve})
+        reader = self._read(output.text)
+        if curve := reader.curve():
+            details: dict[str, object] = {"curve": curve}
+            if schedule := reader.schedule(next(iter(curve.values()))["axis"]):
+                details["schedule"] = schedule
+            return trialog.Finding(details=details)
         if self._pattern and run.subject == 0 and len(state.runs) <= 1:
             import structlog
 
@@ -75,10 +81,10 @@ class CurveVerifier(_Curves, trialog.Verifier):
             )
         return None
 
-    def _curve(self, text: str) -> dict[str, Series]:
+    def _read(self, text: str) -> Reader:
         reader = Reader(self._pattern)
         reader.read(text)
-        return reader.curve()
+        return reader
 
 
 @dataclass
@@ -97,6 +103,7 @@ class CurveStop(_Curves):
     def __init__(self, context: trialog.Context) -> None:
         super().__init__(context)
         self._watches: dict[str, _Watch] = {}
+        self._costs = Costs(context.config)
 
     def hopeless(
         self, state: trialog.State, run: trialog.Run, elapsed: float, output: str
@@ -119,7 +126,7 @@ class CurveStop(_Curves):
         if watch.measurements != len(state.measurements):
             watch.measurements = len(state.measurements)
             watch.forecast = forecast(state, others, series)
-        return self._under_bar(watch.reader, watch.forecast, output) if watch.forecast else None
+        return self._under_bar(state, watch, watch.forecast, output) if watch.forecast else None
 
     def _watch(self, state: trialog.State, run: trialog.Run) -> _Watch:
         if run.key not in self._watches or self._watches[run.key].run is not run:
@@ -127,8 +134,10 @@ class CurveStop(_Curves):
             self._watches[run.key] = _Watch(run, Reader(self._pattern))
         return self._watches[run.key]
 
-    def _under_bar(self, reader: Reader, known: Forecast, output: str) -> str | None:
-        settings = self._settings
+    def _under_bar(
+        self, state: trialog.State, watch: _Watch, known: Forecast, output: str
+    ) -> str | None:
+        settings, reader = self._settings, watch.reader
         reader.follow(output)
         line = Line(reader.points(known.name, known.axis), known.sign)
         if len(line.at) < settings.patience or known.length <= 0:
@@ -137,18 +146,36 @@ class CurveStop(_Curves):
         if not (0.1 if settings.warmup is None else settings.warmup) <= share < _LATEST:
             return None
         at = share * known.length
-        if (bar := known.bar(at)) is None:
-            return None
         usual, level = known.usual(at), line.level(at)
-        bar = min(bar, usual - (settings.margin or 0.0) * abs(usual))
+        least = usual - (settings.margin or 0.0) * abs(usual)
+        if level >= least and settings.margin:
+            return None
+        unlike = False
+        if found := known.gaps(line):
+            gaps, thinned = found
+            unlike = gaps.unlike(thinned)
+            # A simplification may be kept with no gain, and a merge has evidence from its sources.
+            it, cost = state.experiments[watch.run.subject or 0], self._costs.run(state)
+            if (
+                not (it.simpler or it.origin.purpose == "merge")
+                and gaps.hopeless(thinned, known.mean_gain * cost / (1 + cost))
+                and not rescheduled(reader, gaps.parent.latest)
+            ):
+                behind = number(gaps.parent.level(gaps.at) - thinned.level(gaps.at))
+                return (
+                    f"{_ended(known, line, level)}, steadily {behind} behind the champion or its "
+                    f"parent. Going by {known.runs} finished experiments, a gain was unlikely."
+                )
+        if level >= least or (bar := known.bar(at, unlike)) is None:
+            return None
+        bar = min(bar, least)
         # A spike can sink the level, so the latest points must each be well behind too.
         if level >= bar or max(line.values[-settings.patience :]) >= (bar + usual) / 2:
             return None
-        mine = _words(WORST if line.values[-1] == WORST else level, known.sign)
         return (
-            f"Ended at {_place(known.axis, line.at[-1])} with {known.name} at {mine}, where the "
-            f"champion or its parent had {_words(usual, known.sign)}. Going by {known.runs} "
-            "finished experiments, it could not have come near."
+            f"{_ended(known, line, level)}, where the champion or its parent had "
+            f"{_words(usual, known.sign)}. Going by {known.runs} finished experiments, it could "
+            "not have come near."
         )
 
     def _behind_margin(
@@ -177,6 +204,11 @@ def _shared(runs: list[trialog.Run]) -> dict[str, str]:
     each = [{name: it["axis"] for name, it in stored(run).items()} for run in runs]
     first = each[0].items() if each else ()
     return {name: axis for name, axis in first if all(it.get(name) == axis for it in each)}
+
+
+def _ended(known: Forecast, line: Line, level: float) -> str:
+    mine = _words(WORST if line.values[-1] == WORST else level, known.sign)
+    return f"Ended at {_place(known.axis, line.at[-1])} with {known.name} at {mine}"
 
 
 def _place(axis: str, at: float) -> str:

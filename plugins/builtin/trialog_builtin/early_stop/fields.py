@@ -14,9 +14,10 @@ _TOKEN = re.compile(
     r"|(?P<stop>[|,;{}\t]|- )"
 )
 _COUNTER = re.compile(rf"(?:\w+[ _/.])?(?:(?P<epoch>epochs?|ep)|(?P<step>{_STEP}))")
+_RATE = re.compile(r"(?<![a-z])(?:lrm?|learning.rate)(?![a-z])")
 # These say how the run is set up or how fast it goes, not how well.
 _NO_RESULT = re.compile(
-    r"(?<![a-z])(?:lrm?|learning.rate|eta|dt|time|elapsed|remaining|runtime|sec(?:ond)?s?|mfu"
+    r"(?<![a-z])(?:eta|dt|time|elapsed|remaining|runtime|sec(?:ond)?s?|mfu"
     r"|tok(?:en)?s?|mem(?:ory)?|seed|size|timestamp)(?![a-z])"
 )
 _LONGEST_NAME = 40
@@ -26,13 +27,14 @@ class Fields:
     """What one line holds.
 
     `counters` may have `step`, `epoch`, `epochs` (their total), `epochs done` (with a fraction)
-    and `share`: how far a bar, a percentage or `step 3/10` has come. `values` has the other numbers
-    that have names.
+    and `share`: how far a bar, a percentage or `step 3/10` has come. `rate` is the first learning
+    rate, and `values` has the other numbers that have names.
     """
 
     def __init__(self, line: str) -> None:
         self.counters: dict[str, float] = {}
         self.values: dict[str, float] = {}
+        self.rate: float | None = None
         words: list[str] = []
         for token in _TOKEN.finditer(line.lower()):
             if token["word"] or (token["unit"] and token["number"].isalpha()):  # as in `info`
@@ -66,5 +68,7 @@ class Fields:
             if not unit and 0 <= value < 1e15:
                 kind = "step" if counter["step"] else "epoch" if whole else "epochs done"
                 self.counters.setdefault(kind, value)
+        elif _RATE.search(name):
+            self.rate = value if self.rate is None else self.rate
         elif name and unit in ("", "%") and not _NO_RESULT.search(name):
             self.values.setdefault(name, value)

@@ -40,6 +40,7 @@ class Reader:
         self._pattern = pattern
         self._counters: dict[str, float] = {}
         self._tracks: dict[str, _Track] = {}
+        self._rates = _Track()
         self._length, self._ending = 0, ""
 
     def follow(self, output: str) -> bool:
@@ -49,7 +50,7 @@ class Reader:
             found = output.rfind(self._ending)
             start = found + len(self._ending) if found >= 0 else 0
             if found < 0:
-                self._counters, self._tracks = {}, {}
+                self._counters, self._tracks, self._rates = {}, {}, _Track()
         end = max(start, *(output.rfind(it, start) + 1 for it in "\r\n"))
         self._length, self._ending = end, output[max(0, end - _OVERLAP) : end]
         self.read(output[start:end])
@@ -67,6 +68,14 @@ class Reader:
     def points(self, name: str, axis: str) -> list[Point]:
         """A series so far, in order. It is empty if the axis does not fit it."""
         return self._tracks[name].points(axis) if name in self._tracks else []
+
+    def rates(self, axis: str) -> list[Point]:
+        """The learning rates so far, like `points`."""
+        return self._rates.points(axis)
+
+    def schedule(self, axis: str) -> Series | None:
+        """The learning rates, thinned. None if none were printed along this axis."""
+        return _thinned(axis, points) if (points := self.rates(axis)) else None
 
     def curve(self) -> dict[str, Series]:
         """The first few series that change, thinned. Those with a result's name come first."""
@@ -95,8 +104,10 @@ class Reader:
         if fields.counters.get("epoch", self._counters.get("epoch")) != self._counters.get("epoch"):
             self._counters.pop("share", None)
         self._counters |= fields.counters
-        if self._counters and fields.values:
+        if self._counters and (fields.values or fields.rate is not None):
             places = dict(_places(self._counters))
+            if fields.rate is not None:
+                self._rates.add(places, fields.rate)
             for name, value in fields.values.items():
                 self._add(name, places, value)
 

@@ -2,7 +2,7 @@
 
 import trialog
 
-_RUNS = 3  # of each yardstick, the latest
+RUNS = 3  # of each yardstick, the latest
 
 
 def yardsticks(state: trialog.State, run: trialog.Run) -> list[trialog.Run]:
@@ -18,6 +18,6 @@ def yardsticks(state: trialog.State, run: trialog.Run) -> list[trialog.Run]:
     return [
         it
         for n in sorted(numbers)
-        for it in state.experiments[n].measurements[-_RUNS:]
+        for it in state.experiments[n].measurements[-RUNS:]
         if it.slot == run.slot or not state.config.devices
     ]
