@@ -12,7 +12,7 @@ _CLUTTER, _STEP = 0.15, 0.01  # what a step costs the user if it does nothing, a
 _PROPOSALS = 200  # the latest, from which effects are learnt
 _FOUND = 0.3  # of a proposal's upside. It is low, since a run also serves later decisions
 _SLACK, _LEAST_SHARE = 3.0, 0.15  # turns that one run of every proposal costs; of the price
-_AHEAD = (1, 2, 4, 8, 16, 32, 64)  # numbers of further runs that are weighed
+_AHEAD = (1, 2, 4, 8, 16, 32, 64, 128)  # numbers of further runs that are weighed
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from .sample import Point, Sample
 # How much variance the machine's level may gain with each run, as a share of the variance of
 # one run, and how likely each rate is before any repeat is seen.
 _WANDER = {0.0005: 0.82, 0.02: 0.09, 0.12: 0.06, 0.4: 0.03}
+_WANDER_OF_DURATIONS = {0.005: 0.25, 0.12: 0.3, 0.4: 0.3, 1.5: 0.15}  # other work comes and goes
 _OUTLIER = 3.5  # times the median difference, which for normal noise is 2.4 deviations
 _USUAL_SHARE = 0.92  # of the variance of normal noise that is left without the outliers
 _FAR = 40  # runs apart: here a difference may have twice the variance, and be no outlier
@@ -62,7 +63,7 @@ def learn(sample: Sample) -> Noise:
         for gap, step, fair in steps
         if abs(step) <= unit * _OUTLIER * sqrt(1 + gap / _FAR)
     ]
-    wander = _wander(usual)
+    wander = _wander(usual, _WANDER_OF_DURATIONS if sample.scale.logarithmic else _WANDER)
     variance = sum(step * step / (2 + wander * gap) for gap, step, _ in usual) / len(usual)
     weights = [(gap / (2 + wander * gap), gap, step) for gap, step, fair in usual if fair]
     trend = sum(weight * step for weight, _, step in weights) / (
@@ -84,10 +85,10 @@ def _shift(agree: list[tuple[int, int]], differ: list[tuple[int, int]], sample: 
     return first_after if explains else 0
 
 
-def _wander(steps: list[tuple[int, float, bool]]) -> float:
+def _wander(steps: list[tuple[int, float, bool]], priors: dict[float, float]) -> float:
     """The posterior mean. Under drift, runs far apart differ more than neighbours do."""
     fits = {}
-    for rate, prior in _WANDER.items():
+    for rate, prior in priors.items():
         spread = sum(step * step / (2 + rate * gap) for gap, step, _ in steps)
         widths = sum(log(2 + rate * gap) for gap, _, _ in steps)
         fits[rate] = log(prior) - (widths + len(steps) * log(spread)) / 2

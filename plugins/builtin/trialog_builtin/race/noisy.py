@@ -18,6 +18,8 @@ from .verdicts import LEVEL, Comparison, ahead_of_former, discard, gain, simplif
 
 _FAR = 3.0  # standard errors: a loss that may be a spike, or two runs that disagree
 _FEW_REPEATS = 5  # with fewer, the noise is too little known to settle a close call
+_FREE, _MOST_FREE = 0.04, 16  # turns that count for nothing in one decision; at most these runs
+_BEYOND_DOUBT = 12.0  # deviations of one run
 _CAUTION = 1.5  # standard errors that a simplification is charged on top of its measured loss
 # The strict rule. The longer a champion has stood, the more of the apparent gains are luck.
 # Experiments since the champion: by how much the accepted risk is divided.
@@ -72,6 +74,9 @@ class _Noisy:
         if not match.may_run or (likely and match.overtaken):
             return likely
         if likely and self.sample.surprised and match.spent < SCATTERED_RUNS:
+            return match.in_turn
+        # The model of the machine may be wrong, so runs that cost next to nothing are made anyway.
+        if match.spent + 1 < min(_MOST_FREE, _FREE / match.cost) and abs(lead.size) < _BEYOND_DOUBT:
             return match.in_turn
         if likely and match.champion_outdated:
             return match.control
