@@ -27,3 +27,16 @@ def proved_gain(it: Experiment) -> tuple[float, float, float, float] | None:
         case {"gain": float(gain), "low": float(low), "high": float(high), "level": float(level)}:
             return gain, low, high, level
     return None
+
+
+def figures(
+    state: State, old: Experiment, new: Experiment
+) -> tuple[float | None, float | None] | None:
+    """The values before and after some steps. None if they were proved only with others."""
+    if state.proved and (old.number, new.number) == (0, state.proved.champion):
+        return state.proved.before, state.proved.after
+    if not new.proof:
+        return old.value, new.value
+    before = next(it for it in state.ancestors(new.number) if it.kept or not it.number)
+    own = new.evidence.get("proof") if new.proof == Proof.ALONE and before is old else None
+    return (own["before"], own["after"]) if own else None

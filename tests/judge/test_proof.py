@@ -73,6 +73,7 @@ def test_with_dear_runs_steps_are_proved_together(run, repo):
     assert [state.experiments[n].proof for n in (1, 2)] == ["together"] * 2
     assert len(state.runs) <= 10
     assert "together with others: #1, #2." in repo.trialog("apply").stdout
+    assert "->" not in repo.git("log")  # neither step's own gain is shown
 
 
 @pytest.mark.parametrize("judge", ["race", "greedy"])
@@ -110,13 +111,14 @@ def test_a_step_that_rewrote_a_withdrawn_ones_lines_is_not_lost(run, repo, tmp_p
 def test_if_the_whole_line_fails_its_best_part_is_proved_and_the_rest_needs_a_flag(
     run, repo, tmp_path
 ):
-    steps = "echo -5 > a.txt", "echo 9 > bad.txt", f"touch {tmp_path}/late"
+    gains = [f"echo -{n} >> a.txt" for n in range(1, 6)]  # too many to check one by one
+    steps = *gains, "echo 19 > bad.txt", f"touch {tmp_path}/late"
     verify = flattering(tmp_path, "bad.txt")
     state = run(repo, *steps, verify=verify, judge="greedy", run_cost=100)
-    assert (statuses(state)[:2], state.best) == (["keep", "provisional"], 1)
-    assert "Left out, since not proved: #2" in repo.trialog("apply").stderr
+    assert (statuses(state)[:6], state.best) == (["keep"] * 4 + ["provisional"] * 2, 4)
+    assert "Left out, since not proved: #5, #6" in repo.trialog("apply").stderr
     assert files(repo) == ["a.txt", "value.txt"]
-    assert "Not proved: #2" in repo.trialog("apply", "--unproved").stdout
+    assert "Not proved: #5, #6" in repo.trialog("apply", "--unproved").stdout
     assert "bad.txt" in files(repo) and "Trialog-Proof: unproved" in repo.git("log", "-1")
     assert len(trialog.Study(None, repo.path).drive().runs) == len(state.runs)  # no second try
 
@@ -127,6 +129,63 @@ def test_a_later_step_must_beat_the_proved_result_and_not_only_the_baseline(run,
     status = repo.json("resume", "--iterations", "3")
     assert (status["best_experiment"], status["best"], status["provisional"]) == (1, 50, 0)
     assert repo.statuses()[:2] == ["keep", "withdrawn"]
+
+
+@pytest.mark.parametrize("without", ["exit 1", "echo 100; exit"])
+def test_a_step_that_needs_a_withdrawn_one_takes_it_along(run, repo, tmp_path, without):
+    verify = f"if test -e b.txt -a ! -e helper.txt; then {without}; fi; "
+    steps = "echo 0 > helper.txt", "echo -7 > b.txt", "echo -2 > c.txt", f"touch {tmp_path}/late"
+    state = run(repo, *steps, verify=verify + flattering(tmp_path, "helper.txt"))
+    assert state.proved.after == 91
+    repo.trialog("apply")
+    assert files(repo) == ["b.txt", "c.txt", "helper.txt", "value.txt"]
+
+
+def test_a_refuted_line_gives_up_its_good_step(run, repo, tmp_path):
+    steps = "echo 3 > bad.txt", "echo -3 > b.txt", f"touch {tmp_path}/late"
+    state = run(repo, *steps, verify=flattering(tmp_path, "bad.txt"), judge="greedy", run_cost=100)
+    assert state.proved.after == 97
+
+
+def test_confirm_carries_steps_over_beyond_the_budget_and_keeps_the_ending(run, repo, tmp_path):
+    stop = f"cd {repo.path}; (env -u TRIALOG_SESSION trialog stop &); sleep 600"
+    steps = "echo 3 > bad.txt", "echo -7 > b.txt", f"touch {tmp_path}/late; {stop}"
+    run(repo, *steps, verify=flattering(tmp_path, "bad.txt"), judge="greedy", max_runs=8)
+    assert repo.json("confirm")["after"] == 93
+    assert repo.json("status")["stop_reason"] == "stopped"
+
+
+def test_after_a_withdrawal_the_former_champion_of_another_branch_is_proved(run, repo, tmp_path):
+    steps = "echo -5 > a.txt", "echo 0 > idle.txt", f"touch {tmp_path}/late"
+    state = run(
+        repo, *steps, verify=flattering(tmp_path, "idle.txt"), policy="tree", judge="greedy"
+    )
+    assert state.experiments[2].parents == (0,)
+    assert (statuses(state)[:2], state.best) == (["keep", "withdrawn"], 1)
+
+
+def test_apply_never_mixes_the_result_with_an_earlier_one_that_it_lacks(run, repo):
+    run(repo, "echo -5 > a.txt", "echo -6 > b.txt", verify=SUM, policy="tree", iterations=1)
+    repo.trialog("apply")
+    assert repo.json("resume", "--iterations", "2")["best"] == 94
+    assert "git revert" in repo.trialog("apply", expect=1).stderr
+    repo.git("revert", "--no-edit", "HEAD")
+    repo.trialog("apply")
+    assert files(repo) == ["b.txt", "value.txt"]
+
+
+def test_a_target_counts_only_if_the_proof_bears_it_out(run, repo, tmp_path):
+    outside = tmp_path / "dependency"
+    outside.write_text("0")
+    steps = f"echo 10 > {outside}; echo 0 > idle.txt", "echo -30 > a.txt"
+    verify = f"echo $(( $({SUM}) - $(cat {outside}) ))"
+    state = run(repo, *steps, verify=verify, judge="greedy", target=95)
+    assert (statuses(state), state.stopped.reason) == (["withdrawn", "keep"], "target")
+
+
+def test_a_budget_that_ends_the_baseline_says_so(run, repo):
+    state = run(repo, "echo 5 > value.txt", guard="true", max_runs=2)
+    assert state.stopped.reason == "max-runs"
 
 
 def test_a_study_whose_agent_gives_up_is_proved_all_the_same(run, repo):

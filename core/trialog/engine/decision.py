@@ -6,6 +6,7 @@ from math import isfinite
 from ..events import DecisionMade, Event, Purpose, RunOutcome, Status, VerificationRecorded
 from ..model.bench import Stop
 from ..model.errors import TrialogError
+from ..model.revisions import carried
 from ..model.rules import Finding, Judge, Probe, Verdict
 from ..model.state import RESULTS, Experiment, Run, State, StudyKind
 from ..plugins.selection import Rules
@@ -59,7 +60,11 @@ def advance(state: State, rules: Rules, experiment: Experiment) -> Need:
     if verdict.value is None:
         verdict = replace(verdict, value=experiment.mean)
     if rival and not verdict.keep:
-        return Store((decided(experiment.number, Status.DISCARD, verdict),))
+        # A clear gain that is gone after a withdrawal may need what was withdrawn.
+        before = source.evidence if (source := carried(state, experiment)) else {}
+        again = source and before.get("gain", 1.0) > 2 * before.get("noise", 0.0)
+        followup = Purpose.MERGE if again else None
+        return Store((decided(experiment.number, Status.DISCARD, verdict, followup),))
     if rival and rival.number != state.champion and verdict.promote:
         return Merge((experiment.number,), verdict)
     for name, verifier in rules.verifiers.items():
@@ -200,6 +205,8 @@ def _unjudged(
     followup = (
         Purpose.REPAIR if status == Status.CRASH and _repairable(state, rules, experiment) else None
     )
+    if status in _FAILURES and carried(state, experiment):  # it may need what was withdrawn
+        followup = Purpose.MERGE
     value = experiment.mean if status in (Status.REJECTED, Status.DONE) else None
     return Store((decided(experiment.number, status, Verdict(False, reason, value), followup),))
 

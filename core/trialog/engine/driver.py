@@ -75,7 +75,8 @@ class Loop:
         if not self._propose or self._writer.state.sessions:
             return None
         stop = self._loop(propose=False)
-        if not (stop.finished or stop.reason in ("idle", "baseline-failed")):
+        undecided = 0 in self._writer.state.open_experiments
+        if undecided or not (stop.finished or stop.reason in ("idle", "baseline-failed")):
             return stop
         return self._on_bench([starter.start for starter in self._plugins.starters])
 
@@ -222,9 +223,8 @@ class Loop:
         return None
 
     def _more_to_do(self, state: State) -> bool:
-        """Whether a finisher has withdrawn a step, or someone has just proposed by hand."""
-        waiting = state.open_experiments or revisions.merging(state)
-        step = next_step(state, self._plugins.rules, time.time(), False) if waiting else STOPPED
+        """Whether a finisher has withdrawn a step or missed the target, or someone has proposed."""
+        step = next_step(state, self._plugins.rules, time.time(), self._propose)
         return not isinstance(step, Stop)
 
     def _decide_vetoed(self) -> None:

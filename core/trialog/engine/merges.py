@@ -5,6 +5,7 @@ from dataclasses import replace
 from ..events import DecisionRevised, Event, Origin, Purpose, Status
 from ..git.commands import Git
 from ..model.errors import TrialogError
+from ..model.revisions import carried
 from ..model.rules import Verdict
 from ..model.state import Experiment, State
 from ..plugins.selection import Rules
@@ -16,48 +17,68 @@ _TRIED = {"merged", "conflict"}  # flags
 
 def merge(git: Git, state: State, rules: Rules, step: Merge) -> list[Event]:
     """Put the changes of other experiments on the champion, as a new experiment."""
-    champion, number = state.experiments[state.champion or 0], state.next_number
-    sources, tree, fitting = [*map(state.experiment, step.sources)], "", list[Experiment]()
-    untried = all(it.status == Status.DISCARD and not _TRIED & {*it.flags} for it in sources)
-    if not (step.verdict or state.followups.keys() & {*step.sources}) and not (
-        untried and sources[1:]
+    sources = [state.experiment(number) for number in step.sources]
+    if not (step.verdict or state.followups.keys() & {*step.sources}):
+        return _combine(git, state, rules, step, sources)
+    waiting, champion = sources[0], state.experiments[state.champion or 0]
+    failed = not step.verdict and waiting.status != Status.WITHDRAWN
+    source = (carried(state, waiting) if failed else None) or waiting
+    if tree := _transplant(git, state, champion.commit or "", source, whole=failed):
+        return _proposal(git, state, step, tree, [source], waiting.number)
+    return [_conflict(state, rules, step, waiting)]
+
+
+def _combine(
+    git: Git, state: State, rules: Rules, step: Merge, sources: list[Experiment]
+) -> list[Event]:
+    """Those that conflict with the earlier ones are left out."""
+    if not sources[1:] or any(
+        it.status != Status.DISCARD or _TRIED & {*it.flags} for it in sources
     ):
         raise TrialogError(
             f"The judge {state.config.judge} asked to combine {list(step.sources)}. That takes two "
             "or more discards that were not tried so before. Correct it, and run `trialog resume`."
         )
+    tree, fitting, events = state.experiments[state.champion or 0].commit or "", [], []
     for source in sources:
-        if merged := _transplant(git, state, tree or champion.commit or "", source):
-            tree, fitting = merged, [*fitting, source]
-    if len(fitting) < min(2, len(sources)):
-        return [_conflict(state, rules, step, it) for it in sources if it not in fitting]
-    first, one = fitting[0], len(sources) == 1
+        if merged := _transplant(git, state, tree, source, whole=False):
+            tree = merged
+            fitting.append(source)
+        else:
+            events.append(_conflict(state, rules, step, source))
+    if len(fitting) > 1:
+        events += _proposal(git, state, step, tree, fitting, fitting[0].number)
+    return events
+
+
+def _proposal(
+    git: Git, state: State, step: Merge, tree: str, sources: list[Experiment], follows: int
+) -> list[Event]:
+    champion, number, first = state.experiments[state.champion or 0], state.next_number, sources[0]
     origin = Origin(
         purpose=Purpose.MERGE,
-        parents=(champion.number, *(it.number for it in fitting)),
+        parents=(champion.number, *(it.number for it in sources)),
         rival=champion.number,
-        follows=first.number,
+        follows=follows,
         direction=first.origin.direction,
         tag=first.origin.tag,
     )
-    return [
-        *(_conflict(state, rules, step, it) for it in sources if it not in fitting),
-        *(_moved(state, step, it, number) for it in fitting),
-        propose(
-            *(git, state.id, number, tree),
-            parents=[champion] if first.status == Status.WITHDRAWN else [champion, *fitting],
-            rival=champion,
-            origin=origin,
-            description="; ".join(it.description for it in fitting)[:300],
-            hypothesis=first.hypothesis if one else "Each of these was a near miss.",
-        ),
-    ]
+    proposal = propose(
+        *(git, state.id, number, tree),
+        parents=[champion] if first.status == Status.WITHDRAWN else [champion, *sources],
+        rival=champion,
+        origin=origin,
+        description="; ".join(it.description for it in sources)[:300],
+        hypothesis="Each of these was a near miss." if sources[1:] else first.hypothesis,
+    )
+    return [*(_moved(state, step, it, number) for it in sources), proposal]
 
 
-def _transplant(git: Git, state: State, onto: str, source: Experiment) -> str | None:
+def _transplant(git: Git, state: State, onto: str, source: Experiment, whole: bool) -> str | None:
     """The tree of `onto` with an experiment's change. None on a conflict.
 
     A step that rewrote the lines of a withdrawn one takes that one along, to be measured anew.
+    So does one that failed without it, for which the change is taken `whole`.
     """
     if not git.stored(source.commit or ""):  # `push` held it back from this copy of the study
         return None
@@ -66,7 +87,7 @@ def _transplant(git: Git, state: State, onto: str, source: Experiment) -> str | 
         earlier = list(state.ancestors(source.number))
         last = next(index for index, it in enumerate(earlier) if it.kept or not it.number)
         bases = [*(it for it in earlier[:last] if it.status == Status.WITHDRAWN), earlier[last]]
-    commit = commit_of(git, source, bases[0])
+    commit, bases = commit_of(git, source, bases[0]), bases[-1:] if whole else bases
     return next(filter(None, (git.transplant(onto, it.commit or "", commit) for it in bases)), None)
 
 

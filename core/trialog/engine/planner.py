@@ -10,7 +10,7 @@ from ..model import budgets, revisions
 from ..model.bench import Stop
 from ..model.errors import TrialogError
 from ..model.rules import Choice, Combine, Probe, Withdraw
-from ..model.state import Experiment, Session, State, StudyKind
+from ..model.state import Experiment, Run, Session, State, StudyKind
 from ..plugins.selection import Rules
 from . import decision, runs
 from .decision import Merge, Store
@@ -49,7 +49,10 @@ def next_step(state: State, rules: Rules, now: float, propose: bool = True) -> A
         need = decision.advance(state, rules, experiment)
         if not isinstance(need, Probe):
             return need
-        if stop := _over_budget(state, rules, experiment, need, now):
+        # Whoever only sees the waiting work through, as `confirm` does, must not strand a step.
+        bound = propose or experiment.origin.purpose != Purpose.MERGE
+        stop = _over_budget(state, rules, experiment, need, now) if bound else None
+        if stop := stop or _undecided(state, experiment):
             over_budget = stop  # the experiment stays open, for `resume`
         elif (slot := _free_slot(state, experiment, now)) is not None:
             return Store(
@@ -88,20 +91,29 @@ def _reserve(state: State, rules: Rules) -> int:
     return rules.prover.runs_needed(state) if rules.prover and limited else 0
 
 
+def _runs_since_resume(state: State, experiment: Experiment) -> list[Run]:
+    return [run for run in experiment.runs if run.started >= state.resumed]
+
+
+def _undecided(state: State, experiment: Experiment) -> Stop | None:
+    if len(_runs_since_resume(state, experiment)) < _MOST_RUNS:
+        return None
+    text = (
+        f"Experiment {experiment.number} is undecided after {_MOST_RUNS} runs. Check the judge "
+        f"{state.config.judge} and the verifiers, and resume."
+    )
+    return Stop("undecided", False, text)
+
+
 def _over_budget(
     state: State, rules: Rules, experiment: Experiment, probe: Probe, now: float
 ) -> Stop | None:
     """Why an experiment gets no further run. Its turn is paid for, so it always gets a few."""
-    if len(since := [run for run in experiment.runs if run.started >= state.resumed]) >= _MOST_RUNS:
-        text = (
-            f"Experiment {experiment.number} is undecided after {_MOST_RUNS} runs. Check the judge "
-            f"{state.config.judge} and the verifiers, and resume."
-        )
-        return Stop("undecided", False, text)
-    if sum(run.purpose == probe.purpose for run in since) >= _ASSURED_RUNS:
-        reserve = _reserve(state, rules) if probe.purpose == "verify" else 0
-        return budgets.out_of_runs(state) or budgets.reserved(state, now, reserve)
-    return budgets.out_of_runs(state)
+    made = sum(run.purpose == probe.purpose for run in _runs_since_resume(state, experiment))
+    if made < _ASSURED_RUNS:
+        return budgets.out_of_runs(state)
+    reserve = _reserve(state, rules) if probe.purpose == "verify" else 0
+    return budgets.out_of_runs(state) or budgets.reserved(state, now, reserve)
 
 
 def _review(state: State, rules: Rules, now: float, ending: bool) -> Action | None:

@@ -11,7 +11,7 @@ from .summary import count, number
 STOPPED = Stop("stopped", False, "Stopped on request.")
 _LONGEST_PAUSE = 600.0
 _RECENT = 9  # runs or turns from which the next one's length is foreseen
-_MOST_RESERVED = 0.4  # of a budget
+_MOST_RESERVED, _SMALLEST_PROOF = 0.4, 4  # of a budget; in runs
 
 
 def spent(state: State) -> float:
@@ -46,8 +46,7 @@ def reserved(state: State, now: float, reserve: int) -> Stop | None:
     """The budget that holds no further run besides the `reserve` for the proof."""
     for budget, runs in _runs_left(state, now, reserve).items():
         if runs < 1:
-            text = f"The search has used its share of --{budget}"
-            return Stop(budget, True, text + (", and the proof gets the rest." if reserve else "."))
+            return Stop(budget, True, f"The search has used its share of --{budget}.")
     return None
 
 
@@ -61,8 +60,9 @@ def _runs_left(state: State, now: float, reserve: int) -> dict[str, float]:
             budgets["max-time"] = config.max_time / seconds, worked(state, now) / seconds
         if config.max_cost and (price := seconds * (config.prices.run_hour or 0.0) / 3600):
             budgets["max-cost"] = config.max_cost / price, spent(state) / price
+    least = {"max-runs": _SMALLEST_PROOF if (config.max_runs or 0) >= 2 * _SMALLEST_PROOF else 0}
     return {
-        budget: size - used - min(reserve, int(size * _MOST_RESERVED))
+        budget: size - used - min(reserve, max(least.get(budget, 0), int(size * _MOST_RESERVED)))
         for budget, (size, used) in budgets.items()
     }
 
@@ -93,6 +93,8 @@ def reached(state: State) -> Stop | None:
     """The end that the loop has come to: its target, its iterations, or a lack of progress."""
     config = state.config
     best = None if state.champion is None else state.experiments[state.champion].value
+    if (last := state.confirmed) and last.champion == state.champion != state.best:
+        best = None  # its proof has failed
     if config.target is not None and best is not None and (best - config.target) * config.sign >= 0:
         return Stop("target", True, f"The target of {number(config.target)} is reached.")
     turns = sum(session.experiment is not None for session in state.open_sessions.values())

@@ -265,6 +265,7 @@ def _decided(state: State, event: ev.DecisionMade) -> None:
     experiment.reason, experiment.value = event.reason, event.value
     experiment.evidence, experiment.draft = event.evidence, False
     if event.promoted:
+        state.champions.append(number)
         state.champion = number
         state.best = state.best if status == ev.Status.PROVISIONAL else number
     if event.followup:
@@ -306,7 +307,7 @@ def _revised(state: State, event: ev.DecisionRevised) -> None:
         state.followups[number] = event.followup
         state.trees.pop(experiment.tree or "", None)  # its files may come back as they are
     if state.champion == number and not experiment.kept:
-        state.champion = next((it.number for it in state.ancestors(number) if it.kept), 0)
+        state.champion = next((n for n in state.champions[::-1] if state.experiments[n].kept), 0)
     if state.best == number and event.status != ev.Status.KEEP:
         state.best = next((it.number for it in state.ancestors(number) if it.status == "keep"), 0)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..events import DecisionRevised, Purpose, Status
 from .errors import TrialogError
-from .state import State
+from .state import Experiment, State
 
 
 def withdrawal(state: State, reasons: Mapping[int, str]) -> list[DecisionRevised]:
@@ -30,8 +30,16 @@ def withdrawal(state: State, reasons: Mapping[int, str]) -> list[DecisionRevised
 
 
 def to_carry_over(state: State) -> list[int]:
-    """The withdrawn steps that wait to be carried over, in the order in which they were made."""
-    return sorted(number for number, work in state.followups.items() if work == Purpose.MERGE)
+    """The withdrawn steps that wait to be carried over, oldest first, after any failed attempt."""
+    waiting = (number for number, work in state.followups.items() if work == Purpose.MERGE)
+    return sorted(waiting, key=lambda n: (state.experiments[n].status == Status.WITHDRAWN, n))
+
+
+def carried(state: State, experiment: Experiment) -> Experiment | None:
+    """The withdrawn step that an experiment is the first attempt to carry over, if it is one."""
+    origin = experiment.origin
+    source = state.experiments[origin.follows or 0]
+    return source if origin.purpose == Purpose.MERGE and source.status == Status.WITHDRAWN else None
 
 
 def merging(state: State) -> bool:

@@ -231,6 +231,7 @@ class State(Struct, kw_only=True):
     inputs: dict[str, str] = {}  # the fingerprint of each linked input
     trees: dict[str, int] = {}  # the first experiment with each tree
     released: set[int] = set()  # reserved by a turn that proposed nothing
+    champions: list[int] = []  # in the order of their promotion
     resumed: float = 0.0  # when a driver last took the study up
     review_runs: int = 0  # verify runs that no experiment waited for, since the last turn began
     empty_streak: int = 0
@@ -304,13 +305,11 @@ class State(Struct, kw_only=True):
             yield experiment
 
     def unproved(self) -> list[Experiment]:
-        """The end of the champion's lineage, from the step before its first provisional one."""
+        """The end of the champion's lineage, from the last step that is settled."""
         tip, line, unseen = self.champion or 0, [], len(self.provisional)
         for it in chain([self.experiments[tip]], self.ancestors(tip)):
             line += [it] if it.kept or not it.number else []
-            if it.number == self.best or (it.kept and not unseen):
+            if it.number == self.best or (it.proof and not unseen):
                 break
             unseen -= it.status == Status.PROVISIONAL
-        while len(line) > 1 and line[-2].status == Status.KEEP:
-            line.pop()
         return line[::-1]

@@ -170,11 +170,14 @@ class Study:
                     driver = plugins.build("driver", state.kind.value, state.config, self.project)
                     driver.check(recorder)
                 with observed(self.writer, plugins.observers()):
+                    earlier = state.stopped if merging(state) and not propose else None
                     self.writer.append(StudyResumed())
                     if driver:
                         driver.drive(recorder, on_record)
                     else:
                         Loop(recorder, propose).run()
+                    if earlier and not merging(state):  # carrying steps over is no new ending
+                        self.writer.append(earlier)
         return self.state
 
     @contextmanager

@@ -8,7 +8,7 @@ from trialog.events import Proof, Status
 from trialog.model.state import Experiment, State, StudyKind
 from trialog.model.summary import count, number, summarize
 
-from ..proved import proof_words, proved_line
+from ..proved import figures, proof_words, proved_line
 
 BUDGETS = ("max-cost", "max-tokens", "max-time", "max-runs")
 _NEXT = {
@@ -138,16 +138,15 @@ def closing(state: State, failed: bool) -> Iterator[str]:
     """The lines that end a loop's output: the summary, the top gains and the next steps."""
     yield from overview(summarize(state), why=not failed)
     line = proved_line(state)
+    shown = ((new, figures(state, old, new) or (None, None)) for old, new in pairwise(line))
     gains = [
-        ((new.value - old.value), old, new)
-        for old, new in pairwise(line)
-        if new.value is not None and old.value is not None and "simplification" not in new.flags
-        if new.proof != Proof.TOGETHER  # its own gain is not shown
+        (it, before, after)
+        for it, (before, after) in shown
+        if before is not None and after is not None and "simplification" not in it.flags
     ]
-    gains.sort(key=lambda gain: -gain[0] * state.config.sign)
-    for index, (_, old, it) in enumerate(gains[:3]):
-        label = "" if index else "Top gains"
-        step = f"{number(old.value)} -> {number(it.value)}"
+    gains.sort(key=lambda gain: (gain[1] - gain[2]) * state.config.sign)
+    for index, (it, before, after) in enumerate(gains[:3]):
+        label, step = "" if index else "Top gains", f"{number(before)} -> {number(after)}"
         yield f"{label:<10} {step}  #{it.number} {it.description[:100]}{flagged(it.flags)}"
     reason, branch = state.stopped.reason if state.stopped else "", f"trialog/{state.name}"
     behind = any(f"The branch {branch} " in warning for warning in state.warnings)

@@ -68,7 +68,7 @@ def confirm(project: trialog.Project, bench: trialog.Bench, plan: Plan) -> dict[
     bench.record(PluginEvent(name=EVENT, data=data), *result.events)
     if outcome and outcome.passed:
         _note_in_git(project, state)
-    elif not outcome and state.champion and not merging(state):
+    elif state.champion != tried and state.champion in state.provisional and not merging(state):
         return confirm(project, bench, plan)
     return data
 

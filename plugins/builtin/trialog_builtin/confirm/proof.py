@@ -15,7 +15,7 @@ from .interval import Comparison, compare
 
 _OWN_SHARE = 0.7  # of the risk that the level leaves, so that a fallback fits in too
 _FALLBACK_RISK = 0.25  # of the risk that the whole line gets, on top of it
-_SURVEYED = 4  # points of a long line among which a fallback is looked for
+_SURVEYED = 5  # points of a long line among which a fallback is looked for
 _CARRY = 3  # runs that it may take to carry one step over
 
 
@@ -38,7 +38,9 @@ class LineProof:
         self._bench, self._plan, self._label, self._state = bench, plan, label, bench.state
         state = bench.state
         self._line, self._anchor = state.unproved(), state.best or 0
-        if len(self._line) == 1:  # nothing is provisional, so the keeps are measured again
+        if (
+            len(self._line) == 1 or not state.provisional
+        ):  # nothing is provisional, so the keeps are measured again
             self._line, self._anchor = state.lineage(), 0
         self._steps = self._line[1:]
         # Each failed attempt leaves less, or enough of them would prove anything.
@@ -59,7 +61,10 @@ class LineProof:
             return None
         if whole.passed:
             return self._passed(whole, self._steps)
-        part = self._best_part(whole)
+        if self._look_closer(whole) and (bad := self._bad_steps()):
+            failure = [_confirmed(whole, words.unproved(whole))] if whole.total else []
+            return Result(None, words.withdrawn(bad), [*failure, *withdrawal(state, bad)])
+        part = self._best_part()
         fallback = part and self._test("part", part, self._risk * _FALLBACK_RISK)
         if fallback and fallback.passed:
             return self._passed(fallback, part, whole)
@@ -113,7 +118,7 @@ class LineProof:
             if not found or (index < len(self._steps) and spare < _CARRY * len(self._line[index:])):
                 continue
             if not self._claims_gain(old, new):
-                refuted = found.high < min(0.0, claimed)
+                refuted = found.high < min(0.0, claimed) * (1 + 1e-9)
             elif found.pairs >= max(6, new.evidence.get("runs", 1)):  # these runs know better
                 refuted = found.gain < claimed / 3 and found.gain + found.high < 2 * claimed
             else:
@@ -122,29 +127,35 @@ class LineProof:
                 bad[new.number] = f"Fresh runs do not bear it out: {found}."
         return bad
 
-    def _best_part(self, whole: Outcome) -> list[trialog.Experiment]:
-        """The first steps that look best together, if they look good at all."""
-        first, *ends = self._line[:-1]
-        if not ends or ends[-1].status != Status.PROVISIONAL:
-            return []
+    def _look_closer(self, whole: Outcome) -> bool:
+        """Survey a line that falls well short of its claims, or a few points of a long one."""
+        first, *ends = self._line
         claimed = sum(self._claimed(*link) for link in pairwise(self._line))
-        if not self._series and (not whole.step or whole.step.high < claimed):
-            ends = ends[::-1][:: -(-len(ends) // _SURVEYED)][::-1]
-            if room(self._bench) >= 2 * (len(ends) + 1) + 6:
-                self._survey([first, *ends], 2)
-        found = {n: it for n, end in enumerate(ends) if (it := self._surveyed(first, end))}
-        best = max(found, key=lambda n: found[n].low, default=None)
+        short = not whole.step or whole.step.high < claimed
+        if self._series or not short or not ends[1:] or ends[-1].status != Status.PROVISIONAL:
+            return False
+        ends = ends[::-1][:: -(-len(ends) // _SURVEYED)][::-1]
+        pairs = 2 if noisy(self._state) else 1
+        self._survey([first, *ends], pairs * (room(self._bench) >= pairs * (len(ends) + 1) + 6))
+        return True
+
+    def _best_part(self) -> list[trialog.Experiment]:
+        """The first steps that look best together, if they look good at all."""
+        first, ends = self._line[0], [it for it in self._steps[:-1] if it.status == "provisional"]
+        found = {end.number: it for end in ends if (it := self._surveyed(first, end))}
+        best = max(found, key=lambda number: found[number].low, default=None)
         if best is None or found[best].gain + found[best].low <= 0:
             return []
-        return self._steps[: self._steps.index(ends[best]) + 1]
+        return self._steps[: [it.number for it in self._steps].index(best) + 1]
 
     def _passed(
         self, outcome: Outcome, steps: list[trialog.Experiment], whole: Outcome | None = None
     ) -> Result:
         state, revisions = self._state, []
         for old, new in pairwise([self._line[0], *steps]):
-            own = outcome.step if len(steps) == 1 else self._surveyed(old, new)
-            alone = own and (own.low > 0 or (len(steps) == 1 or own.low == own.high == 0))
+            only = len(steps) == 1 and old.number == self._anchor
+            own = outcome.step if only else self._surveyed(old, new)
+            alone = only or (own and (own.low > 0 or own.low == own.high == 0))
             if not new.proof or (alone and new.proof != Proof.ALONE):
                 revisions.append(
                     DecisionRevised(
@@ -165,6 +176,10 @@ class LineProof:
         ]
         return Result(outcome, text, [*revisions, _confirmed(outcome, text)])
 
+    def _all_refuted(self) -> bool:
+        found = [self._surveyed(*link) for link in pairwise(self._line)]
+        return all(it and it.gain <= 0 for it in found)
+
     def _failed(self, whole: Outcome) -> Result:
         text = words.unproved(whole)
         if not whole.step:
@@ -175,7 +190,8 @@ class LineProof:
                 f"Fresh runs show no gain{' for its line' * (len(self._steps) > 1)}: {whole.step}."
             )
             reasons = {it.number: reason for it in self._steps}
-            events = withdrawal(self._state, reasons) if refuted else []
+            hidden_gain = len(self._steps) > 1 and not self._all_refuted()
+            events = withdrawal(self._state, reasons) if refuted and not hidden_gain else []
         elif not any("by-hand" in it.flags for it in self._steps) and not self._state.workflow:
             events = [
                 DecisionRevised(experiment=it.number, status=Status.PROVISIONAL)
