@@ -101,7 +101,8 @@ def test_the_guard_runs_only_on_would_be_keeps_and_a_pipe_cannot_hide_its_failur
     steps = (f"echo {value} > value.txt" for value in (11, 7, 8))
     state = study(repo, *steps, guard="grep -v 7 value.txt | tail -1")
     assert [status for status, _ in reasons(state)] == ["discard", "rejected", "keep"]
-    assert [len(it.results("guard")) for it in state.experiments.values()] == [1, 0, 1, 1]
+    # A guard that fails is run a second time.
+    assert [len(it.results("guard")) for it in state.experiments.values()] == [1, 0, 2, 1]
 
 
 def test_a_guard_that_cuts_itself_off_is_told_so(repo, study):
