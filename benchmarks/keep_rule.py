@@ -79,10 +79,7 @@ def hourly(seeds, each):
     yield "One run takes", "Gain an hour in mixed / small / late, with the cost measured"
     for label, cost in COSTS.items():
         settings = {"run_cost": cost, "measured": True, "unit": "time"}
-        found = [
-            against_greedy("gauss", it, seeds[: len(seeds) // 4], each, **settings)
-            for it in STREAMS
-        ]
+        found = [against_greedy("gauss", it, seeds[::4], each, **settings) for it in STREAMS]
         yield label, " / ".join(f"{ratio:.2f}" for _, ratio in found)
 
 
@@ -110,7 +107,7 @@ def main():
     tables = {"gains": gains, "hourly": hourly, "claims": claims}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"of {', '.join(tables)}; by default all")
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=160)
     parser.add_argument("--quick", action="store_true", help="4 seeds")
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + (4 if options.quick else options.seeds))

@@ -93,7 +93,7 @@ def reached(state: State) -> Stop | None:
     """The end that the loop has come to: its target, its iterations, or a lack of progress."""
     config = state.config
     best = None if state.champion is None else state.experiments[state.champion].value
-    if (last := state.confirmed) and last.champion == state.champion != state.best:
+    if state.confirmed and state.confirmed.champion == state.champion != state.best:
         best = None  # its proof has failed
     if config.target is not None and best is not None and (best - config.target) * config.sign >= 0:
         return Stop("target", True, f"The target of {number(config.target)} is reached.")
