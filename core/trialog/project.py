@@ -47,7 +47,7 @@ class Project:
         """The event log of all the repository's studies."""
         if not self.in_session and self.data_dir.exists():
             with suppress(OSError):  # reading the record needs no cache
-                self.cache_dir  # noqa: B018  (after a move, any command mends the checkouts)
+                self.cache_dir  # noqa: B018  (after a move, any command corrects the checkouts)
         return self._open_log()
 
     def require_user(self, act: str) -> None:

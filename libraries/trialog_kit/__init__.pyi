@@ -26,6 +26,8 @@ from .commands import plain as plain
 from .commands import print_json as print_json
 from .commands import read_config as read_config
 from .commands import with_flags as with_flags
+from .config.blocks import Grammar as Grammar
+from .config.blocks import parse_block as parse_block
 from .config.files import added_to as added_to
 from .config.files import config_file as config_file
 from .config.files import localize as localize

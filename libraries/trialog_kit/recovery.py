@@ -35,7 +35,7 @@ class Pin(NamedTuple):
 
 
 def recover(project: Project) -> Iterator[str]:
-    """Mend each study that has lost events, and say what was done."""
+    """Fix each study that has lost events, and say what was done."""
     project.require_user("recover a study")
     log = project.log
     for id, mark in lost_studies(project).items():

@@ -15,7 +15,7 @@ def pointed_root(checkout: Path) -> Path | None:
 
 
 def repoint(checkout: Path, root: Path, git_dir: Path) -> None:
-    """If the repository has moved, mend the checkout's pointer, objects and linked inputs."""
+    """If the repository has moved, correct the checkout's pointer, objects and linked inputs."""
     alternates, objects = checkout / ".git/objects/info/alternates", bytes(git_dir / "objects")
     if (old := pointed_root(checkout)) is None:
         return

@@ -114,7 +114,7 @@ class _Session:
                     number, remedy, value = json.loads(line.removeprefix(_MARK))
                     reply = self._waiting.pop(number)
                     if remedy:
-                        advice = " Mend that, or set another `root`." * (remedy == "stop")
+                        advice = " Fix that, or set another `root`." * (remedy == "stop")
                         message = f"On {self._host}: {value}.{advice}"
                         reply.set_exception(InfrastructureError(message, remedy))
                     else:

@@ -74,7 +74,7 @@ def _why(host: str, code: int, started: bool) -> str:
         return f"The connection to {host} ended. Studies there go on; run this command again."
     if code == _NOT_FOUND:
         return f"{host} has no `trialog` on a login shell's PATH. Install it there."
-    return f"The dashboard did not start on {host}. Mend the cause above, and try again."
+    return f"The dashboard did not start on {host}. Fix the cause above, and try again."
 
 
 def serve_far_end() -> None:

@@ -41,7 +41,7 @@ def compiled(text: str) -> Template:
         return jinja.from_string(text)
     except TemplateSyntaxError as error:
         raise trialog.UsageError(
-            f"{OWN}, line {error.lineno}: {error.message} Mend it, or delete it for the default."
+            f"{OWN}, line {error.lineno}: {error.message} Fix it, or delete it for the default."
         ) from None
 
 

@@ -26,7 +26,7 @@ def entries(lines: list[str], notes: list[str], most: int) -> list[Entry]:
             if found and "\n" not in text[start:] and not text.endswith("}"):
                 notes.append(f"Line {line} is cut short and was left out.")
                 break
-            raise UsageError(f"line {line} is not valid JSON. Mend or remove it.") from None
+            raise UsageError(f"line {line} is not valid JSON. Fix or remove it.") from None
         found.append((line, entry))
         if len(found) > most:
             raise UsageError(f"it has more than the limit of {most:,} rows. Split the file.")

@@ -56,7 +56,7 @@ def read(
         if numbers.numeric(cells[status]) and not known:
             raise UsageError(
                 f"line {line} has {cells[status]!r} for a status, so a cell is missing or split. "
-                "Mend that line."
+                "Fix that line."
             )
         description = next((cells[at] for at in text if cells[at]), "")
         description = re.sub(r"^'(?=[-=+@])", "", description)  # a guard against formulas

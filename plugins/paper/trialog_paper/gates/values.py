@@ -75,7 +75,7 @@ def read_values(path: Path, name: str | None = None) -> list[Value]:
         return _bounded(values, name)
     except (ValueError, csv.Error, RecursionError) as error:
         raise UsageError(
-            f"{name} cannot be read: {error}. Mend it, or name the result files with --results."
+            f"{name} cannot be read: {error}. Fix it, or name the result files with --results."
         ) from error
 
 

@@ -31,7 +31,7 @@ def find(name: str, root: Path) -> Venue:
         try:
             venues = msgspec.convert(tomllib.loads(file.read_text("utf-8-sig")), _File).venue
         except (ValueError, msgspec.ValidationError) as error:
-            raise UsageError(f"{file} cannot be used: {error}. Mend or remove it.") from None
+            raise UsageError(f"{file} cannot be used: {error}. Fix or remove it.") from None
         known |= {_key(alias): it for it in venues for alias in it.names}
     if not (found := known.get(_key(name))):
         advice = suggest(_key(name), known)

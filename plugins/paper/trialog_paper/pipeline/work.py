@@ -104,7 +104,7 @@ class Work(Frame):
                     msgspec.json.decode(text, type=kind)
             except msgspec.DecodeError as error:
                 file = self.folder.path(path)
-                raise UsageError(f"{file} cannot be used: {error}. Mend or remove it.") from None
+                raise UsageError(f"{file} cannot be used: {error}. Fix or remove it.") from None
             return text
 
         text = self.steps.do("load", load, path)

@@ -12,7 +12,6 @@ from trialog import Config, Project, Study, UsageError, frame, kit
 from trialog.frame import Field
 
 from ..table import COMMANDS
-from . import blocks
 from .base import FlowInputs, flow_type, limit
 from .questions import Unanswered
 
@@ -87,8 +86,8 @@ def command_for(name: str) -> Callable[..., None]:
         meanings = {it: own[to] for it, to in ({it: it for it in own} | labels).items() if to}
         commands = [it for it, field in meanings.items() if field.metavar == "CMD"]
         prose = [it for it, field in meanings.items() if field.prose]
-        grammar = blocks.Grammar([*keys, *_LABELLED], [*keys, *shared], switches, prose, commands)
-        values = _gather(name, blocks.parse(words or [], grammar), labels, many)
+        grammar = kit.Grammar([*keys, *_LABELLED], [*keys, *shared], switches, prose, commands)
+        values = _gather(name, kit.parse_block(words or [], grammar), labels, many)
         values |= {labels.get(k, k): it for k, it in flags.items() if it is not None and it != []}
         chained = [it for it in others if values.pop(it, None) in (True, "true")]
         if chained:
@@ -116,7 +115,7 @@ def command_for(name: str) -> Callable[..., None]:
 
 
 def _gather(
-    name: str, pairs: blocks.Pairs, labels: Mapping[str, str], many: Sequence[str]
+    name: str, pairs: list[tuple[str, str]], labels: Mapping[str, str], many: Sequence[str]
 ) -> dict[str, Any]:
     values: dict[str, Any] = {}
     if free := " ".join(text for label, text in pairs if not label):
