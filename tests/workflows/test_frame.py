@@ -14,12 +14,13 @@ import pytest
 
 import trialog
 from support.workflows import Flown, scripted, shell
+from trialog import kit
 from trialog_workflows import LazyCommand, table
-from trialog_workflows.flow import blocks, checks
+from trialog_workflows.flow import checks
 from trialog_workflows.flow.tsv import cell
 
 KEYS = ("symptom", "scope", "iterations", "test")
-GRAMMAR = blocks.Grammar(KEYS, (*KEYS, "setup"), ("fix",), ("", "symptom"), ("test",))
+GRAMMAR = kit.Grammar(KEYS, (*KEYS, "setup"), ("fix",), ("", "symptom"), ("test",))
 NO_INSIGHT = {"question": "Why?", "insights": []}
 PAIRS = [("symptom", "it fails"), ("scope", "src/**")]
 
@@ -45,7 +46,7 @@ PAIRS = [("symptom", "it fails"), ("scope", "src/**")]
     ],
 )
 def test_blocks_are_read_as_people_paste_them(words, pairs):
-    assert blocks.parse(words, GRAMMAR) == pairs
+    assert kit.parse_block(words, GRAMMAR) == pairs
 
 
 @pytest.mark.parametrize(
@@ -143,7 +144,7 @@ def test_a_pasted_report_stays_text_and_a_stray_label_is_refused(repo):
     assert report in model.calls()[0][1] and not trialog.Study(None, repo.path).state.config.setup
     assert "--setup" in repo.trialog("fix", "Target: true\nSetup: make", expect=2).stderr
     with pytest.raises(trialog.UsageError, match="Unknown key 'Guard'"):
-        blocks.parse(["Symptom: a\nScope: src/**\nGuard: make"], GRAMMAR)
+        kit.parse_block(["Symptom: a\nScope: src/**\nGuard: make"], GRAMMAR)
 
 
 def test_a_command_offers_only_the_rounds_and_workers_that_it_has():
