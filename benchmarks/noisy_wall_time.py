@@ -19,18 +19,18 @@ from trialog.testing import Repository
 
 PROGRAM = """\
 PASSES = 20
-def work():
+def work(size):
     for _ in range(PASSES):
-        total = sum(n * n % 7 for n in range(100_000))
+        total = sum(n * n % 7 for n in range(size))
     return total
 """
 TIMER = """\
-import sys, time
+import sys, timeit
 sys.path.insert(0, ".")
 from program import work
-start = time.perf_counter()
-work()
-print(f"time: {1000 * (time.perf_counter() - start):.4f} ms")
+repeats = int(sys.argv[1])
+best = min(timeit.repeat(lambda: work(120_000 // repeats), number=1, repeat=repeats))
+print(f"time: {1000 * best:.4f} ms")
 """
 AGENT = """\
 echo >> {count}; turn=$(wc -l < {count})
@@ -60,20 +60,22 @@ def busy(processes):
             process.wait()
 
 
-def study(folder, edits, seed):
+def study(folder, edits, seed, repeats):
     """One row of the table, whether the speed-up was applied, and the comments claimed."""
     repo = Repository(folder / "repository", {"program.py": PROGRAM, "timer.py": TIMER})
     config = trialog.Config(
         scope=("program.py", "note*.py"),
-        verify=f"{shlex.quote(sys.executable)} -BIS timer.py",
+        verify=f"{shlex.quote(sys.executable)} -BIS timer.py {repeats}",
         metric="time",
         direction="lower",
         agent_cmd=AGENT.format(count=shlex.quote(str(folder / "turns")), fast=edits // 2),
         iterations=edits + 1,
         seed=seed,
-        settings={"race": {"run_cost": 0.01}},  # this agent is instant; a real one takes a minute
+        settings={"race": {"run_cost": 0.02}},  # this agent is instant, where a real one is slow
     )
     state = trialog.run(config, repo.path)
+    if not state.stopped.finished:
+        sys.exit(f"The study stopped early: {state.stopped.text}")
     apply_keeps(trialog.Project(repo.path), state)
     applied = "PASSES = 19" in (repo.path / "program.py").read_text()
     steps = state.lineage(state.best)[1:]
@@ -88,8 +90,9 @@ def study(folder, edits, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="one short study, and no pass mark")
-    parser.add_argument("--studies", type=int, default=5)
+    parser.add_argument("--studies", type=int, default=3)
     parser.add_argument("--load", type=int, default=os.cpu_count(), help="competing processes")
+    parser.add_argument("--best-of", type=int, default=40, help="timings in a run, as in timeit")
     options = parser.parse_args()
     print("| Noise of a run | Speed-up applied | Comments claimed | Comments applied | Runs |")
     print("|---|---|---|---|---|")
@@ -97,7 +100,7 @@ def main():
     for seed in range(1 if options.quick else options.studies):
         with TemporaryDirectory() as folder, busy(options.load):
             os.environ["TRIALOG_CACHE_DIR"] = f"{folder}/cache"
-            row, *result = study(Path(folder), 4 if options.quick else 12, seed)
+            row, *result = study(Path(folder), 4 if options.quick else 12, seed, options.best_of)
         results.append(result)
         print(f"| {' | '.join(row)} |", flush=True)
     applied, claimed = map(sum, zip(*results, strict=True))

@@ -37,6 +37,16 @@ def test_pairs_that_agree_by_chance_on_a_noisy_metric_give_a_real_interval():
     assert result.low < 0.1 < result.high
 
 
+def test_spoiled_timings_are_set_aside_but_hide_no_loss_of_the_mean():
+    before = [100 + n % 3 for n in range(40)]
+    spiky = [95 + n % 2 + 60 * (n % 13 == 0) for n in range(40)]
+    assert (
+        compare(before, spiky, -1, 0.95).low < 0 < compare(before, spiky, -1, 0.95, timed=True).low
+    )
+    worse = [95 + n % 2 + 900 * (n % 5 == 0) for n in range(40)]
+    assert compare(before, worse, -1, 0.95, timed=True).high < 0
+
+
 def test_an_exact_metric_has_no_interval():
     assert "the same in 2" in str(compare([1.1, 1.1], [0.7, 0.7], sign=-1, level=0.95))
 

@@ -154,6 +154,21 @@ def test_a_load_spike_on_the_first_run_hides_no_speed_up(simulate, run_cost):
     assert it.truth(it.state.best) == 30
 
 
+def test_a_small_speed_up_is_proved_although_load_spoils_one_timing_in_five(simulate):
+    def landed(seed):
+        random = Random(seed)
+
+        def world(truth, run):
+            load = random.uniform(1.2, 2) if random.random() < 0.2 else 1
+            return (1 - truth) * random.gauss(100, 2) * load
+
+        timed = {"direction": "lower", "details": {"duration": True}, "run_cost": 0.03}
+        it = simulate(world, [0, 0, 0.05, 0, 0], **timed)
+        return it.truth(it.state.best)
+
+    assert [landed(seed) for seed in range(8)].count(0.05) >= 7
+
+
 @pytest.mark.parametrize("shape", ["flaky-runs", "flaky-guard"])
 def test_a_flake_in_ten_runs_loses_few_gains(simulate, shape):
     studies = [simulate(World(shape, seed), [10] * 10, run_cost=1) for seed in range(10)]

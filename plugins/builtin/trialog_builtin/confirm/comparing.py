@@ -57,7 +57,11 @@ def put_to_test(
     most = int(min(plan.most_pairs(state), room(bench) / len(sides)))
     if most < 2:
         return None
-    pairs = most if plan.settings.pairs else min(max(FEWEST_PAIRS, min(expected, 6)), most)
+    pairs = (
+        most
+        if plan.settings.pairs
+        else min(max(FEWEST_PAIRS, min(expected, 12 if state.timed else 6)), most)
+    )
     while True:
         series = rounds.measure(bench, label, PROBE, sides, pairs)
         if error := rounds.error(series):
@@ -70,7 +74,7 @@ def put_to_test(
         level = 1 - 2 * (risk if last else risk / 2)
         if len(values[0]) < 2:
             return Outcome(claim.tip, series, error="Too many runs failed.")
-        step = compare(*values, sign, level, known)
+        step = compare(*values, sign, level, known, state.timed)
         passed = counts and (step.low > 0 if claim.floor is None else step.low >= floor)
         reach = step.high - step.gain
         if (
@@ -79,6 +83,8 @@ def put_to_test(
             or step.gain - floor + _HOPE * reach < _NEEDED * reach * sqrt(pairs / most)
         ):
             total = rounds.paired(series["baseline"], series["champion"])
-            return Outcome(claim.tip, series, compare(*total, sign, level, known), step, passed)
+            return Outcome(
+                claim.tip, series, compare(*total, sign, level, known, state.timed), step, passed
+            )
         risk /= 2 if counts else 1
         pairs = int(min(most, 2 * pairs, pairs + room(bench) / len(sides)))

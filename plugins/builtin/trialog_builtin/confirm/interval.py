@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from math import hypot, isclose, sqrt
 from statistics import mean, stdev
 
-from ..evidence.repeats import quantile
+from ..evidence.plan import TRIMMED_PAIRS
+from ..evidence.repeats import quantile, trimmed
 
 _KNOWN_WEIGHT = 5  # repeats: the most that the study's own noise counts for
 
@@ -35,11 +36,13 @@ def compare(
     sign: int,
     level: float,
     known: tuple[float, int] = (0.0, 0),
+    timed: bool = False,
 ) -> Comparison:
     """Student's paired interval. The two runs of a pair share a seed and a moment.
 
     A few pairs can agree by chance, so their spread is pooled with the `known` deviation of one
-    run, which that many repeats have shown, or else with the spread within each side.
+    run, which that many repeats have shown, or else with the spread within each side. Enough
+    `timed` pairs go by their trimmed mean, unless the plain one shows a loss.
     """
     gains = [sign * (new - old) + 0.0 for old, new in zip(before, after, strict=True)]
     gain, pairs = mean(gains), len(gains)
@@ -50,4 +53,9 @@ def compare(
     pooled = hypot(stdev(gains) * sqrt(pairs - 1), deviation * sqrt(2 * weight)) / sqrt(degrees)
     error = pooled / sqrt(pairs)
     reach = error and error * quantile((1 + level) / 2, degrees)  # SciPy is slow to import
-    return Comparison(mean(before), mean(after), gain, gain - reach, gain + reach, level, pairs)
+    old, new = mean(before), mean(after)
+    if timed and pairs >= TRIMMED_PAIRS and gain + reach >= 0 and (middle := trimmed(gains))[1]:
+        gain, reach = middle[0], middle[1] * quantile((1 + level) / 2, middle[2])
+        old = trimmed(list(before))[0]
+        new = old + sign * gain
+    return Comparison(old, new, gain, gain - reach, gain + reach, level, pairs)

@@ -107,7 +107,11 @@ class LineProof:
         sign, level = self._state.config.sign, self._plan.settings.level
         if (before, after) == ([old.mean], [new.mean]) and not noisy(self._state):
             before, after = before * 2, after * 2  # the search's own runs are the other pair
-        return compare(before, after, sign, level, spread(self._state)) if before[1:] else None
+        return (
+            compare(before, after, sign, level, spread(self._state), self._state.timed)
+            if before[1:]
+            else None
+        )
 
     def _bad_steps(self) -> dict[int, str]:
         """Those that the survey speaks against, if the budgets can carry the later ones over."""

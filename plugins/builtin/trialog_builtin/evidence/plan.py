@@ -8,11 +8,12 @@ import trialog
 from trialog.kit import run_seconds, runs_left
 
 from .costs import Costs
-from .repeats import noisy, spread
+from .repeats import noisy, usual_spread
 from .settings import PAIRS, Settings
 
 #: The loss that all of a study's simplifications may share, in deviations of one run.
 ALLOWANCE = 1.5
+TRIMMED_PAIRS = 8  # from this many on, durations are compared by their trimmed mean
 FEWEST_PAIRS = 3  # on a noisy metric; two may agree by luck when runs have two levels
 
 _MOST_PAIRS, _MOST_ROUNDS = 400, 100
@@ -33,8 +34,8 @@ class Plan:
         """How many pairs of runs should show a gain of this size."""
         if not noisy(state):
             return 2
-        fewest = FEWEST_PAIRS if self._costs.run(state) > 0.2 else PAIRS
-        wanted = max(fewest, _pairs_for(_HOPED * gain, spread(state)[0]))
+        fewest = FEWEST_PAIRS if self._costs.run(state) > 0.2 else _cheap_pairs(state)
+        wanted = max(fewest, _pairs_for(_HOPED * gain, usual_spread(state)))
         return self.settings.pairs or min(wanted, self.most_pairs(state))
 
     def most_pairs(self, state: trialog.State) -> int:
@@ -53,7 +54,9 @@ class Plan:
         affordable = int(min(runs, room) / (len(gains) + 1))
         if not noisy(state):
             return min(1, affordable)
-        wanted = min(_MOST_ROUNDS, max(PAIRS, _pairs_for(median(gains), spread(state)[0])))
+        wanted = min(
+            _MOST_ROUNDS, max(_cheap_pairs(state), _pairs_for(median(gains), usual_spread(state)))
+        )
         return min(wanted, affordable) if affordable >= FEWEST_PAIRS else 0
 
     def runs_needed(self, state: trialog.State) -> int:
@@ -61,7 +64,7 @@ class Plan:
         if state.champion is None:
             return 0
         old, new = (state.experiments[n or 0].value or 0.0 for n in (state.best, state.champion))
-        gain = max((new - old) * state.config.sign, 2 * spread(state)[0])
+        gain = max((new - old) * state.config.sign, 2 * usual_spread(state))
         pairs = self.pairs_expected(state, gain) * (2 if noisy(state) else 1)
         if self._costs.run(state) > 1:
             pairs = min(pairs, self.settings.pairs or PAIRS)
@@ -89,6 +92,10 @@ def room(bench: trialog.Bench) -> float:
     if config.prices.run_hour or fewest * run_seconds(state) > _PATIENCE:
         return left
     return max(left, min(fewest - _made(state), (config.max_runs or inf) - len(state.runs)))
+
+
+def _cheap_pairs(state: trialog.State) -> int:
+    return TRIMMED_PAIRS + 4 if state.timed else PAIRS
 
 
 def _made(state: trialog.State) -> int:

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from itertools import pairwise
 from math import hypot, sqrt
-from statistics import median
+from statistics import fmean, median, stdev
 
 import trialog
 
@@ -18,6 +18,18 @@ def quantile(probability: float, degrees: int) -> float:
     from scipy.special import stdtrit  # slow to import, and only a noisy metric needs it
 
     return float(stdtrit(degrees, probability))
+
+
+def trimmed(values: list[float]) -> tuple[float, float, int]:
+    """The mean without the quarter at each end, its standard error, and its degrees of freedom.
+
+    Other work on a machine spoils some timings by far, and leaves the rest precise.
+    """
+    cut = len(values) // 4
+    middle = sorted(values)[cut : len(values) - cut]
+    clipped = [middle[0]] * cut + middle + [middle[-1]] * cut
+    error = stdev(clipped) * sqrt((len(values) - 1) / (len(middle) * (len(middle) - 1)))
+    return fmean(middle), error, len(middle) - 1
 
 
 def repeated(state: trialog.State) -> list[trialog.Experiment]:
@@ -54,6 +66,18 @@ def noisy(state: trialog.State) -> bool:
 
 def spread(state: trialog.State) -> tuple[float, int]:
     """The deviation of one run, spikes included, and the number of repeats that show it."""
+    steps = _steps(state)
+    return (hypot(*steps) / sqrt(2 * len(steps)) if steps else 0.0), len(steps)
+
+
+def usual_spread(state: trialog.State) -> float:
+    """The deviation that the proof will meet. For a duration, it sets spikes aside."""
+    whole, sizes = spread(state)[0], [abs(it) for it in _steps(state) if it]
+    return min(whole, 1.3 * median(sizes)) if state.timed and sizes else whole
+
+
+def _steps(state: trialog.State) -> list[float]:
+    """The differences between successive runs of each commit."""
     cold, latest, steps = first_runs_are_cold(state), dict[object, float](), []
     early = state.experiments[0].measurements[:_RUNS]
     for run in {it.key: it for it in (*early, *state.measurements[-WINDOW:])}.values():
@@ -61,4 +85,4 @@ def spread(state: trialog.State) -> tuple[float, int]:
             if run.subject in latest:
                 steps.append(run.value - latest[run.subject])
             latest[run.subject] = run.value
-    return (hypot(*steps) / sqrt(2 * len(steps)) if steps else 0.0), len(steps)
+    return steps

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from math import sqrt
 from statistics import fmean, median, stdev
 
+from ..evidence.repeats import trimmed
 from .noise import Noise
 from .sample import Point, Sample
 
 _SURPRISE = 2.8  # deviations from the filter's forecast
 _OUTLIER = 3.5  # deviations from the median of the candidate's runs
 _HINT_WEIGHT = 0.35  # below one, since the study's effects are only roughly known
+_PAIRS = 4
 _UNKNOWN = 1e8  # a variance that stands for no knowledge
 
 
@@ -88,6 +90,19 @@ def estimate(sample: Sample, noise: Noise, hints: bool) -> Lead:
         [it for it in sample.controls if it.time not in spoiled],
         unsettled,
     )
+
+
+def by_pairs(sample: Sample, noise: Noise) -> Lead | None:
+    """The lead of a duration, from enough runs made in turn. It needs no model of the machine."""
+    pairs = list(zip(sample.candidate, sample.controls, strict=False))
+    if not sample.scale.logarithmic or len(pairs) < _PAIRS:
+        return None
+    size, error, _ = trimmed([(a.score - b.score) / noise.deviation for a, b in pairs])
+    error = max(error, sqrt(2 / len(pairs)))
+    level = median(it.score for it in sample.controls)
+    usual = sorted(sample.candidate, key=lambda it: abs(it.score - level - size * noise.deviation))
+    runs = sorted(usual[: len(usual) // 2 + 1], key=lambda it: it.time)
+    return Lead(size, error, error / sqrt(2), noise.repeats, level, runs, sample.controls, False)
 
 
 def hint(lead: Lead, effect: float, deviation: float) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from ..evidence.repeats import quantile, repeated
 from . import flakes
 from .economy import economy, estimate_of, least_gain
 from .effects import Belief
-from .lead import confirmation, estimate, hint
+from .lead import by_pairs, confirmation, estimate, hint
 from .match import SCATTERED_RUNS, Match
 from .review import reviewed
 from .verdicts import LEVEL, Comparison, ahead_of_former, discard, gain, simplification
@@ -19,6 +19,7 @@ from .verdicts import LEVEL, Comparison, ahead_of_former, discard, gain, simplif
 _FAR = 3.0  # standard errors: a loss that may be a spike, or two runs that disagree
 _FEW_REPEATS = 5  # with fewer, the noise is too little known to settle a close call
 _FREE, _MOST_FREE = 0.04, 16  # turns that count for nothing in one decision; at most these runs
+_TIMED_SHARE, _TIMED_RUNS = 0.25, 8  # the same for a duration, whatever its first run says
 _BEYOND_DOUBT = 12.0  # deviations of one run
 _CAUTION = 1.5  # standard errors that a simplification is charged on top of its measured loss
 # The strict rule. The longer a champion has stood, the more of the apparent gains are luck.
@@ -35,7 +36,8 @@ class _Noisy:
     def __init__(self, match: Match) -> None:
         self.match, self.sample, self.state = match, match.sample, match.state
         self.deviation = match.noise.deviation
-        self.lead = estimate(match.sample, match.noise, hints=not match.strict)
+        paired = None if match.strict else by_pairs(match.sample, match.noise)
+        self.lead = paired or estimate(match.sample, match.noise, hints=not match.strict)
         self.economy = economy(match.state, self.deviation, match.cost, match.cost)
         self.belief = self._prior().given(self.lead.size, self.lead.error)
 
@@ -78,11 +80,18 @@ class _Noisy:
         # The model of the machine may be wrong, so runs that cost next to nothing are made anyway.
         if match.spent + 1 < min(_MOST_FREE, _FREE / match.cost) and abs(lead.size) < _BEYOND_DOUBT:
             return match.in_turn
+        timed = self.sample.scale.logarithmic
+        if timed and match.spent < min(
+            _TIMED_RUNS, _TIMED_SHARE / match.cost
+        ):  # load lasts a while
+            return match.in_turn
         if likely and match.champion_outdated:
             return match.control
         own, rival = lead.own_error**2, max(lead.error**2 - lead.own_error**2, 1e-3)
         if not self.economy.worth_more_runs(belief, min(threshold, 1e9), 1 / own, 1 / rival):
             return likely
+        if timed and match.cost < _TIMED_SHARE:
+            return match.in_turn
         # The runs of whichever side goes on as the champion serve later decisions too.
         return match.control if rival > own * (1.3 if likely else 0.7) else trialog.Probe()
 
