@@ -6,7 +6,7 @@ from math import sqrt
 import trialog
 
 from ..evidence.plan import FEWEST_PAIRS, Plan, room
-from ..evidence.repeats import spread
+from ..evidence.repeats import spread, usual_spread
 from . import rounds
 from .interval import Comparison, compare
 
@@ -53,7 +53,8 @@ def put_to_test(
     sides = {"baseline": 0, "earlier result": claim.anchor, "champion": claim.tip}
     if not claim.anchor:
         del sides["earlier result"]
-    known, expected = spread(state), plan.pairs_expected(state, claim.gain - floor)
+    known = usual_spread(state), spread(state)[1]
+    expected = plan.pairs_expected(state, claim.gain - floor)
     most = int(min(plan.most_pairs(state), room(bench) / len(sides)))
     if most < 2:
         return None

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from itertools import pairwise
 from math import hypot, sqrt
-from statistics import fmean, median, stdev
+from statistics import mean, median, stdev
 
 import trialog
 
@@ -29,7 +29,7 @@ def trimmed(values: list[float]) -> tuple[float, float, int]:
     middle = sorted(values)[cut : len(values) - cut]
     clipped = [middle[0]] * cut + middle + [middle[-1]] * cut
     error = stdev(clipped) * sqrt((len(values) - 1) / (len(middle) * (len(middle) - 1)))
-    return fmean(middle), error, len(middle) - 1
+    return mean(middle), error, len(middle) - 1
 
 
 def repeated(state: trialog.State) -> list[trialog.Experiment]:
