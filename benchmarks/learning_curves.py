@@ -13,9 +13,8 @@ from itertools import accumulate
 from random import Random
 from types import SimpleNamespace
 
-from small_model import train, tuned, varied
-
 import trialog
+from small_model import train, tuned, varied
 from trialog.events import Origin
 
 NEAR = 0.02  # of validation loss: about twice the deviation between seeds

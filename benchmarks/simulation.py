@@ -10,7 +10,6 @@ from math import inf
 from types import SimpleNamespace
 
 import msgspec
-from worlds import curve, transient
 
 import trialog
 from trialog import events as ev
@@ -27,6 +26,7 @@ from trialog_builtin.evidence.plan import Plan
 from trialog_builtin.greedy import Greedy
 from trialog_builtin.guard import Guard
 from trialog_builtin.race.judge import Race
+from worlds import curve, transient
 
 JUDGES = {"greedy": Greedy, "race": Race}
 TURN = 120.0  # seconds
