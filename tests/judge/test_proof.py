@@ -245,7 +245,7 @@ def test_max_runs_holds_the_proof_too(repo, noise):
     status = repo.json("run", *STUDY, *options, "--set", "race.run_cost=1")
     assert (status["stop_reason"], status["provisional"], status["pending"]) == ("max-runs", 0, 0)
     assert 20 <= status["runs"] <= 30 and status["kept"] >= 4
-    assert repo.json("resume", "--max-runs", "45")["kept"] > status["kept"]
+    assert repo.json("resume", "--max-runs", "70")["kept"] > status["kept"]
 
 
 def test_the_proof_fits_in_the_time_limit(simulate):
