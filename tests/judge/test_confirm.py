@@ -5,7 +5,7 @@ import pytest
 
 import trialog
 from trialog.testing import scripted_agent
-from trialog_builtin.confirm.interval import compare
+from trialog_builtin.confirm.interval import Comparison, compare
 from worlds import World
 
 NOISY = "echo $(( $(cat value.txt) * 100 + TRIALOG_SEED % 7 ))"
@@ -45,6 +45,11 @@ def test_spoiled_timings_are_set_aside_but_hide_no_loss_of_the_mean():
     )
     worse = [95 + n % 2 + 900 * (n % 5 == 0) for n in range(40)]
     assert compare(before, worse, -1, 0.95, timed=True).high < 0
+
+
+def test_a_narrow_interval_shows_both_its_ends():
+    assert "+1397.2 to +1402.8," in str(Comparison(0, 1400, 1400, 1397.2, 1402.8, 0.95, 3))
+    assert "+0.14496 to +0.14504," in str(Comparison(0, 0.145, 0.145, 0.14496, 0.14504, 0.95, 3))
 
 
 def test_an_exact_metric_has_no_interval():

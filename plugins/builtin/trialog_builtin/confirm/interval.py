@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import hypot, isclose, sqrt
+from math import ceil, hypot, isclose, log10, sqrt
 from statistics import mean, stdev
 
 from ..evidence.plan import TRIMMED_PAIRS
@@ -26,8 +26,12 @@ class Comparison:
     def __str__(self) -> str:
         if isclose(self.low, self.high, rel_tol=1e-9):  # subtraction leaves stray last digits
             return f"{self.gain:+.4g}, the same in {self.pairs} pairs of runs"
-        interval = f"{self.level * 100:.3g}% interval {self.low:+.3g} to {self.high:+.3g}"
-        return f"{self.gain:+.4g}, {interval}, from {self.pairs} pairs of runs"
+        # With too few digits, the ends of a narrow interval would look the same.
+        ratio = max(abs(self.low), abs(self.high)) / min(1.0, self.high - self.low)
+        digits = max(3, ceil(log10(min(ratio, 1e13))) + 2)
+        gain, low, high = (f"{it:+.{digits}g}" for it in (self.gain, self.low, self.high))
+        interval = f"{self.level * 100:.3g}% interval {low} to {high}"
+        return f"{gain}, {interval}, from {self.pairs} pairs of runs"
 
 
 def compare(
