@@ -11,7 +11,7 @@ from . import rounds
 from .interval import Comparison, compare
 
 PROBE = trialog.Probe("confirm")
-_NEEDED, _HOPE = 1.0, 0.45  # half-widths of the last interval, and of the present one
+_HOPE = 0.45  # half-widths of the interval by which the true gain may exceed the measured one
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,8 @@ def put_to_test(
         step = compare(*values, sign, level, known, state.timed)
         passed = counts and (step.low > 0 if claim.floor is None else step.low >= floor)
         reach = step.high - step.gain
-        if (
-            passed
-            or last
-            or step.gain - floor + _HOPE * reach < _NEEDED * reach * sqrt(pairs / most)
-        ):
+        futile = step.gain - floor + _HOPE * reach < reach * sqrt(pairs / most)
+        if passed or last or futile:
             total = rounds.paired(series["baseline"], series["champion"])
             return Outcome(
                 claim.tip, series, compare(*total, sign, level, known, state.timed), step, passed

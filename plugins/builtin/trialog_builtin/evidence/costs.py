@@ -1,5 +1,6 @@
 """What a run costs, counted in agent turns."""
 
+from itertools import islice
 from typing import Annotated
 
 import msgspec
@@ -51,12 +52,12 @@ class Costs:
         return len(state.sessions) + len(state.measurements) * self.run(state)
 
     def runs_within(self, state: trialog.State, seconds: float) -> float:
-        """How many runs fit in a wait so short that it counts for nothing. None if priced."""
+        """How many runs fit in a wait so short that it counts for nothing. Zero if priced."""
         priced = self._given or state.config.prices.run_hour
         return 0.0 if priced else seconds / max(run_seconds(state), 1e-3)
 
 
 def _turn_price(state: trialog.State) -> float:
-    recent = [it for _, it in zip(range(9), reversed(state.sessions.values()), strict=False)]
+    recent = islice(reversed(state.sessions.values()), 9)
     prices = [it.usage.cost_usd for it in recent if it.usage.cost_usd]
     return sum(prices) / len(prices) if prices else 0.0

@@ -1,6 +1,6 @@
 """Goes back to provisional steps on a noisy metric, to run them again or to withdraw them."""
 
-from itertools import count, pairwise
+from itertools import count, islice, pairwise
 from math import log, sqrt
 from statistics import fmean, median
 
@@ -79,7 +79,7 @@ def _pairs(
         gains.append(gain * state.config.sign)
     order = [(old, before), (new, after)][:: -1 if len(gains) % 2 else 1]  # a trend favours none
     side = next(it for it, values in order if seed not in values)
-    latest = (run for _, run in zip(range(8), reversed(state.runs.values()), strict=False))
+    latest = islice(reversed(state.runs.values()), 8)
     failing = sum(run.seed == seed and run.subject == side.number for run in latest) >= 2
     return gains, None if failing else trialog.Probe(subject=side.number, seed=seed)
 
